@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -64,3 +65,10 @@ def csv_text(table: "pd.DataFrame") -> str:
 def terminal_text(text: str) -> str:
     """Control characters, which a terminal would obey, spelled out."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def refuse_existing(path: str | PathLike[str], overwrite: bool) -> None:
+    if Path(path).is_file() and not overwrite:
+        raise InputError(
+            f"{path} exists. Choose another name, or replace it with --overwrite (in Python, overwrite=True)."
+        )

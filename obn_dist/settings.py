@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from obn_dist.catalogue import LINKS, METHODS
 from obn_dist.codebook import Codebook, read_codebook
-from obn_dist.constraints import Constraints, read_constraints
+from obn_dist.documents import Constraints, read_constraints
 from obn_dist.errors import InputError, explain
 
 
@@ -103,7 +103,7 @@ class Resources(_Frozen):
 
 
 def _read_graph(path: str | PathLike[str]) -> Any:
-    from obn_dist.edge_list import read_edge_list
+    from obn_dist.documents import read_edge_list
 
     return read_edge_list(path)
 

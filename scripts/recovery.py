@@ -5,9 +5,9 @@ import sys
 import pandas as pd
 
 import obn_dist
+from obn_dist.analysis.agreement import pairs_of, shd
 from obn_dist.cli.tables import print_table
-from obn_dist.edge_list import read_edge_list
-from obn_dist.results.agreement import pairs_of, shd
+from obn_dist.documents import read_edge_list
 
 
 def main(folder, true_edges):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from obn_dist.cluster.work import Work
+from obn_dist.analysis.pipeline import Work
 from obn_dist.settings import Settings
 from obn_dist.survey.loading import load_survey
 

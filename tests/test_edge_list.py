@@ -1,6 +1,6 @@
 import pytest
 
-from obn_dist.edge_list import read_edge_list
+from obn_dist.documents import read_edge_list
 from obn_dist.errors import InputError
 
 

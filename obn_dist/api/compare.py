@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from obn_dist.analysis.agreement import accuracy, agreement_table, overlap_table, pairs_of
+from obn_dist.analysis.consensus import MAJORITY, Threshold, check_threshold
 from obn_dist.api.folders import own_folder, write_figure
 from obn_dist.api.job import Job, announce, prepare
-from obn_dist.api.progress_bar import progress_bar
+from obn_dist.api.progress import progress_bar
 from obn_dist.api.result import Result
 from obn_dist.api.run import run
 from obn_dist.catalogue import METHOD_SETTINGS, METHODS
 from obn_dist.cluster.connection import connect
-from obn_dist.edge_list import read_edge_list
+from obn_dist.documents import read_edge_list
 from obn_dist.errors import InputError, suggest, unknown_item
 from obn_dist.files import csv_text, terminal_text
-from obn_dist.results import format as files
-from obn_dist.results.agreement import accuracy, agreement_table, overlap_table, pairs_of
-from obn_dist.results.claims import check_out
-from obn_dist.results.consensus import MAJORITY, Threshold, check_threshold
-from obn_dist.results.places import Location, Place, write
 from obn_dist.settings import Resources, Settings, parse, validate
+from obn_dist.store import format as files
+from obn_dist.store.ownership import check_out
+from obn_dist.store.places import Location, Place, write
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,7 +6,7 @@ from typing import Any
 
 from obn_dist.errors import InputError
 from obn_dist.report.canvas import figure_bytes
-from obn_dist.results.places import Location, Memory, Place, place_of, write
+from obn_dist.store.places import Location, Memory, Place, place_of, write
 
 FIGURE_ENDINGS = ("svg", "pdf", "png")
 _DPI = 200

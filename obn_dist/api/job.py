@@ -9,11 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from obn_dist.cluster.work import Work
+from obn_dist.analysis.pipeline import Work
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
-from obn_dist.results.identity import fingerprint, identity, joint_fingerprint
 from obn_dist.settings import Settings
+from obn_dist.store.identity import fingerprint, identity, joint_fingerprint
 from obn_dist.survey.loading import load_groups, load_survey
 from obn_dist.survey.survey import Survey
 

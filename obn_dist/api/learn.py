@@ -4,13 +4,12 @@ from contextlib import nullcontext
 from typing import Any
 
 from obn_dist.api.job import announce, prepare
-from obn_dist.api.progress import OnProgress
-from obn_dist.api.progress_bar import progress_bar
+from obn_dist.api.progress import OnProgress, progress_bar
 from obn_dist.api.result import GroupResults, Result
 from obn_dist.api.run import run
 from obn_dist.cluster.connection import connect
-from obn_dist.results.places import Location
 from obn_dist.settings import Resources, Settings, parse
+from obn_dist.store.places import Location
 
 
 def learn(

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from obn_dist.analysis.record import Analysis
 from obn_dist.errors import InputError
-from obn_dist.results import format as files
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.claims import claimed
-from obn_dist.results.places import Location, Place, place_of, write
-from obn_dist.results.storage import (
+from obn_dist.store import format as files
+from obn_dist.store.ownership import claimed
+from obn_dist.store.places import Location, Place, place_of, write
+from obn_dist.store.storage import (
     damage_reported,
     group_places,
     read_analysis,
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     import networkx as nx
     from matplotlib.figure import Figure
 
-    from obn_dist.results.consensus import Consensus
-    from obn_dist.results.effects import Effect
-    from obn_dist.results.queries import Answer
+    from obn_dist.analysis.consensus import Consensus
+    from obn_dist.questions.effects import Effect
+    from obn_dist.questions.queries import Answer
 
 
 class Result(Analysis):
@@ -51,25 +51,25 @@ class Result(Analysis):
 
     def consensus(self, threshold: Any = 0.5) -> "Consensus":
         """The pairs stronger than a number, than the "estimated" threshold, or by the "paper"'s rule."""
-        from obn_dist.results.consensus import consensus
+        from obn_dist.analysis.consensus import consensus
 
         return consensus(self, threshold)
 
     def effect(self, cause: str, outcome: str, reference: Any = None, **options: Any) -> "Effect":
         """How setting `cause` to each level, instead of to `reference`, changes `outcome`."""
-        from obn_dist.results.effects import effect
+        from obn_dist.questions.effects import effect
 
         return effect(self, cause, outcome, reference, **options)
 
     def query(self, target: str, given: Any = None, do: Any = None, **options: Any) -> "Answer":
         """The distribution of `target`, given observed levels and levels that are set, by item name."""
-        from obn_dist.results.queries import query
+        from obn_dist.questions.queries import query
 
         return query(self, target, given, do, **options)
 
     def rank(self, outcome: str, **options: Any) -> pd.DataFrame:
         """All other items by their effect on `outcome`."""
-        from obn_dist.results.ranking import rank
+        from obn_dist.questions.ranking import rank
 
         return rank(self, outcome, **options)
 

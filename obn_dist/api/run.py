@@ -10,6 +10,8 @@ from typing import Any
 
 import pandas as pd
 
+from obn_dist.analysis.differences import differences
+from obn_dist.analysis.verdicts import add_verdicts
 from obn_dist.api.job import Group, Job, prepare
 from obn_dist.api.progress import OnProgress, Progress, Reporter
 from obn_dist.api.result import GroupResults, Result, read_result
@@ -20,13 +22,11 @@ from obn_dist.cluster.scheduler import Cancelled, Cluster
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
 from obn_dist.model.network import FittedNetwork
-from obn_dist.results import format as files
-from obn_dist.results.checkpoint import Checkpoint
-from obn_dist.results.claims import claimed, mark, unmark
-from obn_dist.results.differences import differences
-from obn_dist.results.places import Location, Memory, Place, place_of
-from obn_dist.results.storage import group_places, write_analysis, write_overview
-from obn_dist.results.verdicts import add_verdicts
+from obn_dist.store import format as files
+from obn_dist.store.checkpoint import Checkpoint
+from obn_dist.store.ownership import claimed, mark, unmark
+from obn_dist.store.places import Location, Memory, Place, place_of
+from obn_dist.store.storage import group_places, write_analysis, write_overview
 
 __all__ = ["Cancelled", "Job", "Progress", "prepare", "run"]
 

@@ -7,24 +7,23 @@ from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from obn_dist.api.dropping_settings import NOT_USED, DroppingSettings
+from obn_dist.analysis.pipeline import Work
+from obn_dist.analysis.stability import Stability
 from obn_dist.api.folders import own_folder, write_figure
 from obn_dist.api.job import announce, prepare
-from obn_dist.api.progress import Progress
-from obn_dist.api.progress_bar import progress_bar
+from obn_dist.api.progress import Progress, progress_bar
 from obn_dist.arrays import Edges
 from obn_dist.cluster.connection import connect
 from obn_dist.cluster.scheduler import Cluster
 from obn_dist.cluster.warmup import Kernels, compile_once
-from obn_dist.cluster.work import Work
+from obn_dist.command_settings import NOT_USED, DroppingSettings
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text
 from obn_dist.learners.protocol import solve
-from obn_dist.results import format as files
-from obn_dist.results.identity import fingerprint, identity
-from obn_dist.results.places import Location, Place, write
-from obn_dist.results.stability import Stability
 from obn_dist.settings import Resources, Settings, parse
+from obn_dist.store import format as files
+from obn_dist.store.identity import fingerprint, identity
+from obn_dist.store.places import Location, Place, write
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.resampling import drop_cases
 

@@ -8,11 +8,11 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+from obn_dist.analysis.record import Best
 from obn_dist.api.job import Group, Job
 from obn_dist.cluster.plan import Share
-from obn_dist.results.best import Best
-from obn_dist.results.format import json_text
-from obn_dist.results.storage import group_folders
+from obn_dist.store.format import json_text
+from obn_dist.store.storage import group_folders
 
 _COUNTS = ("fits", "local_hits", "shared_hits")
 

@@ -14,9 +14,9 @@ import pandas as pd
 from obn_dist.batch.manifest import SUMMARY, Entry, Manifest
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text, write_file
-from obn_dist.results import format as files
-from obn_dist.results.places import Folder
 from obn_dist.settings import Settings, parse
+from obn_dist.store import format as files
+from obn_dist.store.places import Folder
 
 if TYPE_CHECKING:
     from obn_dist.api.result import GroupResults, Result

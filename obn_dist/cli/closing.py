@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from obn_dist.analysis.verdicts import VERDICTS
 from obn_dist.api.result import GroupResults, Result
 from obn_dist.cli.tables import print_table
 from obn_dist.files import terminal_text
-from obn_dist.results import format as files
-from obn_dist.results.places import Location, place_of
-from obn_dist.results.verdicts import VERDICTS
+from obn_dist.store import format as files
+from obn_dist.store.places import Location, place_of
 
 _ROWS = 20
 

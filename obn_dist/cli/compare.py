@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from obn_dist.api.compare import compare
     from obn_dist.cli.tables import print_table
-    from obn_dist.results.places import place_of
+    from obn_dist.store.places import place_of
 
     comparison = compare(**{name: value for name, value in vars(arguments).items() if name != "run"})
     if len(agreement := comparison.agreement):

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from obn_dist.cli.answers import add_common, level_text, log_notices, print_json
 from obn_dist.cli.tables import print_table
+from obn_dist.command_settings import REPLICATES
 from obn_dist.files import terminal_text
-from obn_dist.results.question_defaults import REPLICATES
 
 if TYPE_CHECKING:
-    from obn_dist.results.effects import Effect
+    from obn_dist.questions.effects import Effect
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -85,7 +85,7 @@ def watch(client: "Client", arguments: Namespace) -> int:
 
 def fetch(client: "Client", arguments: Namespace) -> int:
     from obn_dist.cli.closing import print_result
-    from obn_dist.results.claims import check_out
+    from obn_dist.store.ownership import check_out
 
     check_out(arguments.out, arguments.overwrite)
     if failure := _exit_status(client.wait(arguments.id, progress=True)):

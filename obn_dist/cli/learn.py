@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> None:
     settings, resources = read_settings(arguments, Settings), read_settings(arguments, Resources)
 
     from obn_dist.api.job import announce, prepare
-    from obn_dist.api.progress_bar import progress_bar
+    from obn_dist.api.progress import progress_bar
     from obn_dist.api.run import run as run_job
     from obn_dist.cli.closing import print_result
     from obn_dist.cluster.connection import connect

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from obn_dist.cli.answers import add_common, level_text, log_notices, print_json
 from obn_dist.cli.tables import print_table
+from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
-from obn_dist.results.question_defaults import REPLICATES
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from obn_dist.cli.answers import add_common, log_notices, print_json
 from obn_dist.cli.tables import print_table
+from obn_dist.command_settings import RANKING_REPLICATES
 from obn_dist.files import terminal_text
-from obn_dist.results.question_defaults import RANKING_REPLICATES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from obn_dist.api.result import load_one
-    from obn_dist.results.ensemble import records
+    from obn_dist.questions.ensemble import records
 
     table = load_one(arguments.folder).rank(arguments.outcome, replicates=arguments.replicates)
     notices = table.attrs["notices"]

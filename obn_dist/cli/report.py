@@ -28,15 +28,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from obn_dist.analysis.consensus import MAJORITY
     from obn_dist.api.result import Result, load
     from obn_dist.errors import InputError
-    from obn_dist.files import write_file
-    from obn_dist.overwriting import refuse_existing
+    from obn_dist.files import refuse_existing, write_file
     from obn_dist.report.page import render, render_groups
-    from obn_dist.results.consensus import MAJORITY
-    from obn_dist.results.format import REPORT
-    from obn_dist.results.places import place_of, write
-    from obn_dist.results.storage import group_places
+    from obn_dist.store.format import REPORT
+    from obn_dist.store.places import place_of, write
+    from obn_dist.store.storage import group_places
 
     if arguments.out is not None and not arguments.out.lower().endswith((".html", ".htm")):
         raise InputError(f"The report is a web page, so end {arguments.out} in .html. 'obn export' writes figures.")

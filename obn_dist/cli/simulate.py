@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from obn_dist.cli.options import add_settings, read_settings
+from obn_dist.command_settings import SimulationSettings
 from obn_dist.errors import InputError
-from obn_dist.files import csv_text, whole_file
-from obn_dist.model.simulation_settings import SimulationSettings
-from obn_dist.overwriting import refuse_existing
+from obn_dist.files import csv_text, refuse_existing, whole_file
 
 if TYPE_CHECKING:
     import pandas as pd

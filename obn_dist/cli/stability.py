@@ -3,8 +3,8 @@
 import logging
 from argparse import ArgumentParser, Namespace
 
-from obn_dist.api.dropping_settings import NOT_USED, DroppingSettings
 from obn_dist.cli.options import add_settings
+from obn_dist.command_settings import NOT_USED, DroppingSettings
 from obn_dist.files import terminal_text
 from obn_dist.settings import Resources, Settings
 
@@ -19,10 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from obn_dist.analysis.stability import CONFIDENCE, LEAST_CORRELATION, STATISTICS
     from obn_dist.api.stability import stability
     from obn_dist.cli.tables import print_table
-    from obn_dist.results.places import place_of
-    from obn_dist.results.stability import CONFIDENCE, LEAST_CORRELATION, STATISTICS
+    from obn_dist.store.places import place_of
 
     result = stability(**{name: value for name, value in vars(arguments).items() if name != "run"})
     means = result.correlations.groupby("dropped")[list(STATISTICS)].mean().T

@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 
 from obn_dist.cli.options import add_settings, read_settings
 from obn_dist.files import terminal_text
-from obn_dist.results.scenarios import StudySettings
 from obn_dist.settings import Resources
+from obn_dist.study.scenarios import StudySettings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,8 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     settings, resources = read_settings(arguments, StudySettings), read_settings(arguments, Resources)
 
-    from obn_dist.api.progress_bar import progress_bar
-    from obn_dist.api.study import run_study
+    from obn_dist.api.progress import progress_bar
+    from obn_dist.study.running import run_study
 
     with progress_bar("simulated surveys") as on_progress:
         study = run_study(settings, resources, arguments.out, on_progress, arguments.overwrite)

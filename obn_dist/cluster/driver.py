@@ -7,13 +7,13 @@ from contextlib import closing
 
 import pandas as pd
 
+from obn_dist.analysis.pipeline import weigh
+from obn_dist.analysis.record import Best
 from obn_dist.cluster.plan import Plan, Share
 from obn_dist.cluster.scheduler import Cluster
 from obn_dist.cluster.tasks import Task, TaskList
 from obn_dist.cluster.warmup import compile_once
-from obn_dist.cluster.work import weigh
-from obn_dist.results.best import Best
-from obn_dist.results.checkpoint import Checkpoint
+from obn_dist.store.checkpoint import Checkpoint
 
 _SECONDS_PER_ROW_AND_EDGE = 2.5e-6
 _LONGEST_WEIGHING_S = 20

@@ -13,11 +13,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from obn_dist.analysis.pipeline import Work, run_block, run_parts
+from obn_dist.analysis.record import Best
 from obn_dist.cluster.scheduler import Cluster
 from obn_dist.cluster.tasks import Outcome, Shared, SharedScores, Task
 from obn_dist.cluster.warmup import Kernels, load_kernels
-from obn_dist.cluster.work import Work, run_block, run_parts
-from obn_dist.results.best import Best
 from obn_dist.streams import FULL_DATA
 
 _TASK_S = 0.2

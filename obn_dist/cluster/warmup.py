@@ -17,11 +17,11 @@ from filelock import FileLock
 from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 
+from obn_dist.analysis.pipeline import Work, run_block, run_parts, weigh
+from obn_dist.analysis.tally import Tally
 from obn_dist.arrays import GAP
-from obn_dist.cluster.work import Work, run_block, run_parts, weigh
-from obn_dist.constraints import Constraints
+from obn_dist.documents import Constraints
 from obn_dist.kernels.jit import cache_root
-from obn_dist.results.tally import Tally
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.design import Design

@@ -13,9 +13,8 @@ from functools import partial
 import numpy as np
 
 from obn_dist.arrays import GAP, Flags, Floats
+from obn_dist.learners.climbs import climb, run_chain
 from obn_dist.learners.gaps import Gaps
-from obn_dist.learners.hill_climb import climb
-from obn_dist.learners.order_search import run_chain
 from obn_dist.learners.protocol import Found
 from obn_dist.learners.rules import Rules
 from obn_dist.learners.scores import ordinal_scores

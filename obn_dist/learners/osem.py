@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from obn_dist.arrays import Flags, Floats
+from obn_dist.learners.climbs import run_chain
 from obn_dist.learners.cpdag import as_edges, cpdag
 from obn_dist.learners.latents import Latents, unit_diagonal
-from obn_dist.learners.order_search import run_chain
 from obn_dist.learners.protocol import Found, Problem, Stage
 from obn_dist.learners.rules import Rules
 from obn_dist.learners.scores import gaussian_scores

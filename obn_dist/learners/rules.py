@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obn_dist.arrays import Flags, Ints
-from obn_dist.constraints import Constraints
+from obn_dist.documents import Constraints
 from obn_dist.errors import InputError, refuse_cycle, unknown_item
 from obn_dist.kernels.jit import frozen
 from obn_dist.kernels.networks import FORBIDDEN, FREE, REQUIRED

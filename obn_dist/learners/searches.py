@@ -9,8 +9,7 @@ import numpy as np
 
 from obn_dist.arrays import Flags
 from obn_dist.kernels.families import TOLERANCE
-from obn_dist.learners.hill_climb import climb, random_start
-from obn_dist.learners.order_search import run_chain
+from obn_dist.learners.climbs import climb, random_start, run_chain
 from obn_dist.learners.protocol import Found, Problem, Stage
 from obn_dist.learners.rules import Rules
 from obn_dist.learners.scores import FamilyScores

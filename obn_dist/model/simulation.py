@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.arrays import Codes, Floats, Ints
-from obn_dist.model.simulation_settings import SimulationSettings
+from obn_dist.command_settings import SimulationSettings
 from obn_dist.settings import validate
 from obn_dist.streams import FULL_DATA, stream
 

@@ -14,8 +14,8 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from obn_dist.report.drawing import Drawing, Group, Part, Shape, Text
+from obn_dist.report.graph_files import printable
 from obn_dist.report.style import FONTS
-from obn_dist.results.exports import printable
 
 _POINTS_PER_INCH = 72
 _MARGIN = 3

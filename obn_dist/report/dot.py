@@ -1,10 +1,10 @@
 """A network for Graphviz, styled as the figures are."""
 
+from obn_dist.analysis.consensus import Consensus
+from obn_dist.analysis.record import Analysis
+from obn_dist.report.graph_files import attribute_list, edge_facts, printable, quoted, spellings
 from obn_dist.report.layout import boxed_groups
 from obn_dist.report.style import EDGE_STYLES, FONTS, RULE, SHADE, edge_width
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.consensus import Consensus
-from obn_dist.results.exports import attribute_list, edge_facts, printable, quoted, spellings
 
 
 def dot(analysis: Analysis, network: Consensus) -> str:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
+from obn_dist.report.graph_files import printable
 from obn_dist.report.style import FONT_SIZE, INK, LINE_HEIGHT
-from obn_dist.results.exports import printable
 
 Point = tuple[float, float]
 

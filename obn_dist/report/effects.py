@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.verdicts import PLAIN_ARROWS
 from obn_dist.files import terminal_text
+from obn_dist.questions.effects import Effect, effect, effects
 from obn_dist.report.charts import draw_effect
 from obn_dist.report.drawing import Drawing, titled
 from obn_dist.report.style import FONT_SIZE
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.effects import Effect, effect, effects
-from obn_dist.results.verdicts import PLAIN_ARROWS
 from obn_dist.survey.items import Level
 
 log = logging.getLogger(__name__)

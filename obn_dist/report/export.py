@@ -5,16 +5,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from obn_dist.analysis.consensus import Threshold
+from obn_dist.analysis.record import Analysis
 from obn_dist.errors import InputError
-from obn_dist.files import csv_text, write_file
-from obn_dist.overwriting import refuse_existing
+from obn_dist.files import csv_text, refuse_existing, write_file
+from obn_dist.report import graph_files
+from obn_dist.report.bif import bif
 from obn_dist.report.choices import FIGURE_FORMATS, FORMATS
 from obn_dist.report.dot import dot
 from obn_dist.report.figure import chosen_network, plot, plot_panels, save
-from obn_dist.results import exports
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.bif import bif
-from obn_dist.results.consensus import Threshold
 
 
 def export(
@@ -60,15 +59,15 @@ def _content(analysis: Analysis, format: str, kind: str | None, threshold: Thres
     if format == "bif":
         return bif(analysis)
     if format == "strength":
-        return exports.strength_table(analysis)
+        return graph_files.strength_table(analysis)
     unchosen = kind is None and threshold is None
     if format in ("csv", "parquet"):
         table = analysis.edges if unchosen else chosen_network(analysis, kind or "network", threshold).edges
         return csv_text(table) if format == "csv" else table.to_parquet(index=False)
     if format == "bnlearn":
         # A consensus often has an edge without a direction, which a model string cannot hold.
-        return exports.model_string(chosen_network(analysis, "best" if unchosen else kind or "network", threshold))
+        return graph_files.model_string(chosen_network(analysis, "best" if unchosen else kind or "network", threshold))
     network = chosen_network(analysis, kind or "network", threshold)
     if format == "dagitty":
-        return exports.dagitty(network)
-    return dot(analysis, network) if format == "dot" else exports.graphml(analysis, network)
+        return graph_files.dagitty(network)
+    return dot(analysis, network) if format == "dot" else graph_files.graphml(analysis, network)

@@ -6,17 +6,17 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from obn_dist.analysis.consensus import MAJORITY, Consensus, Threshold, best_network, consensus
+from obn_dist.analysis.record import Analysis
 from obn_dist.errors import InputError
 from obn_dist.files import write_file
 from obn_dist.report.charts import draw_trace
 from obn_dist.report.choices import FIGURE_FORMATS, KINDS
 from obn_dist.report.drawing import Drawing
 from obn_dist.report.effects import effect_figure
+from obn_dist.report.graph_files import require_resamples
 from obn_dist.report.heatmap import draw_heatmap
 from obn_dist.report.network import all_items, network_figure, panels_figure
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.consensus import MAJORITY, Consensus, Threshold, best_network, consensus
-from obn_dist.results.exports import require_resamples
 from obn_dist.survey.items import Level
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ from itertools import groupby
 
 import numpy as np
 
+from obn_dist.analysis.record import Analysis
 from obn_dist.report.drawing import Drawing, Group, Part, Shape, Text, line, rectangle, short_labels, widest
 from obn_dist.report.layout import boxed_groups
 from obn_dist.report.style import FONT_SIZE, MUTED, RULE, blue
-from obn_dist.results.analysis import Analysis
 
 _SHADES = 20
 _GRID = "#e8e8e8"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from obn_dist.analysis.record import Analysis
 from obn_dist.catalogue import METHODS
-from obn_dist.results.analysis import Analysis
 from obn_dist.settings import Settings
 from obn_dist.version import __version__
 

@@ -5,6 +5,7 @@ from math import ceil, sqrt
 
 import pandas as pd
 
+from obn_dist.analysis.record import Analysis
 from obn_dist.report.arrows import Course, arrow, route
 from obn_dist.report.drawing import Drawing, Group, Part, Text, clipped, grid, rectangle, text_width, titled
 from obn_dist.report.layout import Layout, arrange
@@ -20,7 +21,6 @@ from obn_dist.report.style import (
     EdgeStyle,
     edge_width,
 )
-from obn_dist.results.analysis import Analysis
 from obn_dist.survey.items import Item
 
 _SAMPLE_LENGTH = 24

@@ -8,6 +8,9 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from obn_dist.analysis.consensus import MAJORITY, Consensus, Threshold, consensus, pairs, select
+from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.verdicts import PLAIN_ARROWS, VERDICTS
 from obn_dist.catalogue import METHODS
 from obn_dist.report.charts import draw_trace
 from obn_dist.report.effects import effect_chart, page_effects
@@ -17,9 +20,6 @@ from obn_dist.report.methods import describe
 from obn_dist.report.network import all_items, draw_legend, draw_network, network_figure
 from obn_dist.report.svg import svg
 from obn_dist.report.tables import difference_rows, edge_rows, settings_rows, shared_notices
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.consensus import MAJORITY, Consensus, Threshold, consensus, pairs, select
-from obn_dist.results.verdicts import PLAIN_ARROWS, VERDICTS
 
 _LEGEND_WIDTH = 565
 _FAINTEST = 0.1

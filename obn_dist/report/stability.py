@@ -3,8 +3,8 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from obn_dist.analysis.stability import CONFIDENCE, LEAST_CORRELATION, STATISTICS, Stability
 from obn_dist.report.style import FONT_SIZE, MUTED, PALETTE
-from obn_dist.results.stability import CONFIDENCE, LEAST_CORRELATION, STATISTICS, Stability
 
 
 def plot_stability(stability: Stability) -> Figure:

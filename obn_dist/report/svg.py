@@ -3,8 +3,8 @@
 from markupsafe import Markup, escape
 
 from obn_dist.report.drawing import Drawing, Group, Part, Shape, Text
+from obn_dist.report.graph_files import printable
 from obn_dist.report.style import FONTS
-from obn_dist.results.exports import printable
 
 _TEMPLATES = {"M": "M{:.1f} {:.1f}", "L": "L{:.1f} {:.1f}", "Q": "Q{:.1f} {:.1f} {:.1f} {:.1f}", "Z": "Z"}
 _PATH_FORMAT = str.maketrans(_TEMPLATES)

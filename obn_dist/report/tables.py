@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from obn_dist.analysis.record import Analysis
 from obn_dist.report.layout import Layout
 from obn_dist.report.network import pair_keys
-from obn_dist.results.analysis import Analysis
 
 Record = dict[str, Any]
 

@@ -24,7 +24,7 @@ from obn_dist.settings import Settings, parse
 
 if TYPE_CHECKING:
     from obn_dist.api.result import GroupResults, Result
-    from obn_dist.results.places import Location
+    from obn_dist.store.places import Location
 
 logger = logging.getLogger(__name__)
 
@@ -123,7 +123,7 @@ class Client:
 
     def wait(self, job_id: str, progress: bool | OnStatus = False) -> JobStatus:
         """The job's last status, however it ends. `progress` is True for a bar, or a callback."""
-        from obn_dist.api.progress_bar import progress_bar
+        from obn_dist.api.progress import progress_bar
 
         with progress_bar() if progress is True else nullcontext(progress) as show:
             for status in self.watch(job_id):
@@ -134,7 +134,7 @@ class Client:
     def result(self, job_id: str, out: "Location | None" = None, *, overwrite: bool = False) -> "Result | GroupResults":
         """Wait for a job and return what `learn` would have. With `out`, also write its result folder."""
         from obn_dist.api.result import load
-        from obn_dist.results.storage import copy_result
+        from obn_dist.store.storage import copy_result
 
         status = self.wait(job_id)
         if status.state is not State.SUCCEEDED:
@@ -182,8 +182,8 @@ class Client:
 
 def check_destination(out: "Location", overwrite: bool, data: Any, settings: Settings) -> None:
     """Refuse before the upload a folder that would refuse the result."""
-    from obn_dist.results.claims import check_out
-    from obn_dist.results.places import place_of
+    from obn_dist.store.ownership import check_out
+    from obn_dist.store.places import place_of
 
     check_out(out, overwrite)
     if not overwrite and place_of(out).names():

@@ -13,13 +13,13 @@ from pathlib import Path
 import psutil
 
 import obn_dist
+from obn_dist.analysis.replicates import encode
 from obn_dist.api.run import prepare, run
 from obn_dist.cluster.connection import connect
 from obn_dist.cluster.plan import MOST_TASKS_PER_S
-from obn_dist.results.checkpoint import Checkpoint
-from obn_dist.results.places import Folder
-from obn_dist.results.replicates import encode
 from obn_dist.settings import Resources, Settings
+from obn_dist.store.checkpoint import Checkpoint
+from obn_dist.store.places import Folder
 from tests.ray_fixtures import ray_processes
 
 _BLOCK = 250

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import obn_dist
-from obn_dist.cluster.work import Work
+from obn_dist.analysis.pipeline import Work
 from obn_dist.model.fitting import replicate_estimates
 from obn_dist.model.rivals import weigh_edges
 from obn_dist.settings import Settings

@@ -14,10 +14,10 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from obn_dist.cluster.work import Work
-from obn_dist.results.study import markdown_table
+from obn_dist.analysis.pipeline import Work
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA
+from obn_dist.study.tables import markdown_table
 from obn_dist.survey.loading import load_survey
 from scripts.benchmarks.peer import bnlearn_run
 

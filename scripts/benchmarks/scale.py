@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import obn_dist
-from obn_dist.results.agreement import pairs_of, shd
+from obn_dist.analysis.agreement import pairs_of, shd
 from scripts.benchmarks.commands import obn
 
 _SURVEYS = (

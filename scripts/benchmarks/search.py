@@ -2,8 +2,8 @@
 
 import time
 
+from obn_dist.analysis.pipeline import run_block
 from obn_dist.catalogue import LINKS
-from obn_dist.cluster.work import run_block
 from obn_dist.streams import FULL_DATA
 from scripts.benchmarks.peer import bnlearn_run
 from scripts.surveys import complete_rows, work_on

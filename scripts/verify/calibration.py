@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from obn_dist import simulate
-from obn_dist.cluster.work import Work
+from obn_dist.analysis.pipeline import Work
 from obn_dist.learners.protocol import solve
 from obn_dist.settings import Settings
 from obn_dist.survey.loading import load_survey

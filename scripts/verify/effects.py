@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 import obn_dist
 from obn_dist.model.simulation import Simulation
-from obn_dist.results.effects import effects
+from obn_dist.questions.effects import effects
 
 SURVEYS, REPLICATES, ITEMS = 40, 100, 6
 DESIGNS = {

@@ -10,12 +10,12 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 import obn_dist
+from obn_dist.analysis.agreement import accuracy, shd
 from obn_dist.catalogue import METHODS
-from obn_dist.edge_list import read_edge_list
+from obn_dist.documents import read_edge_list
 from obn_dist.learners.skeleton import Tests
-from obn_dist.results.agreement import accuracy, shd
-from obn_dist.results.study import markdown_table
 from obn_dist.streams import FULL_DATA
+from obn_dist.study.tables import markdown_table
 from tests.learners.surveys import COLLIDERS, binary_answers, both_ways, edges_of, work_on
 
 Row = tuple[str, object, object]

@@ -6,10 +6,10 @@ import time
 import numpy as np
 
 from obn_dist import simulate
+from obn_dist.analysis.agreement import shd
 from obn_dist.catalogue import LINKS
 from obn_dist.learners.protocol import solve
 from obn_dist.learners.scores import ordinal_scores
-from obn_dist.results.agreement import shd
 from obn_dist.streams import FULL_DATA
 from scripts.surveys import complete_rows, work_on
 

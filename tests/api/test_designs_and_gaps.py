@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import obn_dist
-from obn_dist.results.agreement import shd
+from obn_dist.analysis.agreement import shd
 from obn_dist.settings import DataSettings
 from obn_dist.survey.loading import load_survey
 from obn_dist.survey.resampling import draw

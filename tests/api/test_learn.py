@@ -12,9 +12,9 @@ import pytest
 
 import obn_dist
 from obn_dist import InputError
+from obn_dist.analysis.pipeline import Work
 from obn_dist.api.result import load_one
-from obn_dist.cluster.work import Work
-from obn_dist.results.storage import group_folders
+from obn_dist.store.storage import group_folders
 from tests.runs import assert_same_replicates, job, survey
 
 

@@ -4,11 +4,11 @@ import sys
 import pandas as pd
 import pytest
 
-from obn_dist.api.study import run_study
-from obn_dist.api.trials import Trial, run_trial
 from obn_dist.cli.main import main
-from obn_dist.results.scenarios import ANALYSES, Scenario, StudySettings
 from obn_dist.settings import Resources
+from obn_dist.study.running import run_study
+from obn_dist.study.scenarios import ANALYSES, Scenario, StudySettings
+from obn_dist.study.trials import Trial, run_trial
 from tests.ray_fixtures import ray_address  # noqa: F401
 
 

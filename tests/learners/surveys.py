@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from obn_dist.cluster.work import Work
+from obn_dist.analysis.pipeline import Work
 from obn_dist.settings import Settings, parse
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.loading import load_survey

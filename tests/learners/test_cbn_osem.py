@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import obn_dist
+from obn_dist.analysis.agreement import shd
 from obn_dist.learners.osem import implied_correlation
-from obn_dist.results.agreement import shd
 from obn_dist.streams import FULL_DATA
 from tests.learners.surveys import COLLIDERS, answers_from, edges_of, named_edges, work_on
 

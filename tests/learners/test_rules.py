@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from obn_dist import InputError
-from obn_dist.constraints import Constraints, read_constraints
+from obn_dist.documents import Constraints, read_constraints
 from obn_dist.learners.rules import build_rules
 from obn_dist.survey.items import Item
 

@@ -1,5 +1,5 @@
-from obn_dist.edge_list import read_edge_list
-from obn_dist.results.agreement import shd
+from obn_dist.analysis.agreement import shd
+from obn_dist.documents import read_edge_list
 from tests.learners.surveys import edges_of
 
 

@@ -9,16 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import obn_dist
-from obn_dist.constraints import Constraints
+from obn_dist.analysis.agreement import shd
+from obn_dist.documents import Constraints
 from obn_dist.kernels.links import LINKS
 from obn_dist.kernels.regression import Regressions
 from obn_dist.learners import searches
-from obn_dist.learners.hill_climb import climb, random_start
-from obn_dist.learners.order_search import run_chain
+from obn_dist.learners.climbs import climb, random_start, run_chain
 from obn_dist.learners.protocol import Problem, solve
 from obn_dist.learners.rules import build_rules, no_rules
 from obn_dist.learners.scores import gaussian_scores, multinomial_scores, ordinal_scores
-from obn_dist.results.agreement import shd
 from obn_dist.settings import Settings
 from obn_dist.survey.design import Design
 from obn_dist.survey.items import Item

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.replicates import Replicate, Replicates
+from obn_dist.analysis.tally import Tally, network_table
 from obn_dist.model.fitting import fit_network, replicate_estimates
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.replicates import Replicate, Replicates
-from obn_dist.results.tally import Tally, network_table
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
 from obn_dist.survey.sample import Sample

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from obn_dist.model.inference import Effort, Inference, Interventions
 from obn_dist.model.population import Noise
-from obn_dist.results.effects import effect
-from obn_dist.results.queries import query
+from obn_dist.questions.effects import effect
+from obn_dist.questions.queries import query
 from tests.model.networks import (
     analysis_of,
     brute_force,

@@ -11,7 +11,7 @@ from obn_dist.model.fitting import fit_network, replicate_estimates
 from obn_dist.model.inference import Effort, Inference
 from obn_dist.model.network import FittedNetwork
 from obn_dist.model.population import Noise
-from obn_dist.results.queries import query
+from obn_dist.questions.queries import query
 from tests.model.networks import (
     analysis_of,
     as_edges,

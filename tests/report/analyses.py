@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 import obn_dist
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.replicates import Replicate, Replicates, encode
-from obn_dist.results.tally import Tally, network_table
+from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.replicates import Replicate, Replicates, encode
+from obn_dist.analysis.tally import Tally, network_table
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
 

@@ -14,10 +14,11 @@ from hypothesis import strategies as st
 
 import obn_dist
 from obn_dist import InputError
+from obn_dist.analysis.consensus import consensus
 from obn_dist.cli.main import main
+from obn_dist.report import bif
+from obn_dist.report import graph_files as exports
 from obn_dist.report.export import export
-from obn_dist.results import bif, exports
-from obn_dist.results.consensus import consensus
 from tests.report.analyses import AWKWARD, analysis_of, learned, mixed
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pydot", "ignore:builtin type")

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from obn_dist.analysis.differences import differences
 from obn_dist.report.page import render, render_groups, render_summary
-from obn_dist.results.differences import differences
 from tests.report.analyses import AWKWARD, analysis_of, learned, mixed
 
 

@@ -2,7 +2,7 @@ from math import isnan
 
 import pandas as pd
 
-from obn_dist.results.agreement import accuracy, agreement_table, overlap_table, pairs_of, shd
+from obn_dist.analysis.agreement import accuracy, agreement_table, overlap_table, pairs_of, shd
 
 TRUTH = [("a", "b"), ("b", "c"), ("d", "c"), ("d", "e")]
 FOUND = [("a", "b"), ("c", "b"), ("c", "d"), ("d", "c"), ("a", "e"), ("b", "e")]

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from obn_dist.results.checkpoint import Checkpoint
-from obn_dist.results.places import Folder, Memory
-from obn_dist.results.replicates import Replicate, encode
-from obn_dist.results.tally import Tally, network_table
+from obn_dist.analysis.replicates import Replicate, encode
+from obn_dist.analysis.tally import Tally, network_table
+from obn_dist.store.checkpoint import Checkpoint
+from obn_dist.store.places import Folder, Memory
 
 NAMES = ("a", "b", "c", "d")
 PAIRS = list(permutations(range(len(NAMES)), 2))

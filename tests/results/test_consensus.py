@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from obn_dist import InputError
-from obn_dist.results.consensus import best_network, consensus
+from obn_dist.analysis.consensus import best_network, consensus
 from tests.report.analyses import analysis_of, mixed
 
 CYCLE = [[("a", "b"), ("b", "c")]] * 4 + [[("a", "b"), ("c", "a")]] * 3 + [[("b", "c"), ("c", "a")]] * 3

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from obn_dist.results.differences import differences
+from obn_dist.analysis.differences import differences
 
 
 def edges(*rows):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from obn_dist import InputError
-from obn_dist.results.effects import effect, effects
-from obn_dist.results.queries import query
-from obn_dist.results.ranking import rank
+from obn_dist.questions.effects import effect, effects
+from obn_dist.questions.queries import query
+from obn_dist.questions.ranking import rank
 from tests.model.networks import analysis_of, brute_force, dependent_codes, items_of, sample_of
 
 CHAIN = [(0, 1), (1, 2)]

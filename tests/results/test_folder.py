@@ -10,10 +10,10 @@ import obn_dist
 from obn_dist import InputError
 from obn_dist.api.run import Cancelled, run
 from obn_dist.cluster.connection import connect
-from obn_dist.results.claims import check_out
-from obn_dist.results.places import Folder
-from obn_dist.results.storage import copy_result
 from obn_dist.settings import Resources
+from obn_dist.store.ownership import check_out
+from obn_dist.store.places import Folder
+from obn_dist.store.storage import copy_result
 from tests.runs import assert_same_replicates, contents, job, survey
 
 

@@ -10,8 +10,8 @@ import obn_dist
 from obn_dist import InputError
 from obn_dist.api.run import Cancelled, run
 from obn_dist.cluster.connection import connect
-from obn_dist.results.places import place_of
 from obn_dist.settings import Resources
+from obn_dist.store.places import place_of
 from tests.runs import assert_same_replicates, job, survey
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import pearsonr
 
-from obn_dist.results.stability import Stability
+from obn_dist.analysis.stability import Stability
 
 NAMES = ("a", "b", "c", "d")
 STAR = np.array([[0, 1], [0, 2], [0, 3]])

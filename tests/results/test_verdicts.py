@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 import obn_dist
+from obn_dist.analysis.replicates import Replicate, Replicates
+from obn_dist.analysis.tally import Tally, network_table
+from obn_dist.analysis.verdicts import add_verdicts
 from obn_dist.model.rivals import Evidence
-from obn_dist.results.replicates import Replicate, Replicates
-from obn_dist.results.tally import Tally, network_table
-from obn_dist.results.verdicts import add_verdicts
 from obn_dist.settings import Settings
 from tests.model.networks import as_edges, items_of
 

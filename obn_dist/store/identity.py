@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from obn_dist.results.format import FORMAT_VERSION
 from obn_dist.settings import DataSettings, Settings
+from obn_dist.store.format import FORMAT_VERSION
 from obn_dist.survey.survey import Survey
 from obn_dist.version import __version__
 

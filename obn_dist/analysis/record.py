@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from obn_dist.results.replicates import Replicates
+from obn_dist.analysis.replicates import Replicates
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
 
@@ -55,3 +55,13 @@ class Analysis:
         """The method's own coefficient table, if it has one, as the lasso does."""
         records = self.summary.get("details", {}).get("coefficients")
         return None if records is None else pd.DataFrame(records)
+
+
+@dataclass(frozen=True, eq=False)
+class Best:
+    network: pd.DataFrame
+    score: float
+    trace: tuple[float, ...]
+    details: dict[str, Any]
+    fitted: pd.DataFrame
+    """From `FittedNetwork.to_table`."""

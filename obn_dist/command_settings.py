@@ -1,4 +1,4 @@
-"""The settings of a simulated survey, for the command line and Python."""
+"""The settings of the commands other than `learn`, apart from their work so that help answers at once."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -60,3 +60,30 @@ class SimulationSettings(BaseModel):
         if self.rows * self.items > MOST_CELLS:
             raise ValueError(f"rows times items may be at most {MOST_CELLS:,}; ask for fewer")
         return self
+
+
+NOT_USED = ("bootstrap", "by")
+"""The settings of `learn` that have no meaning here."""
+
+
+def _as_shares(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.split(",")
+    return [value] if isinstance(value, int | float) else value
+
+
+class DroppingSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    drop: Annotated[tuple[Annotated[float, Field(ge=0, lt=1)], ...], BeforeValidator(_as_shares)] = Field(
+        (0.1, 0.25, 0.4, 0.5, 0.6, 0.75),
+        min_length=1,
+        max_length=100,
+        description="the shares of respondents to drop, comma-separated",
+    )
+    subsamples: int = Field(100, ge=1, le=10_000, description="for each share")
+
+
+REPLICATES = 2_000
+RANKING_REPLICATES = 200
+"""A ranking asks each replicate about every item."""

@@ -10,18 +10,18 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from obn_dist.analysis.record import Best
+from obn_dist.analysis.replicates import Replicate, encode
+from obn_dist.analysis.tally import network_table
+from obn_dist.analysis.verdicts import gather_evidence
 from obn_dist.catalogue import METHOD_SETTINGS, METHODS
-from obn_dist.cluster.held import Held, holding
+from obn_dist.cluster.parts import Held, holding
 from obn_dist.cluster.score_cache import Channel
 from obn_dist.errors import InputError
 from obn_dist.learners.imputation import complete
 from obn_dist.learners.protocol import Found, Problem, Stage, learner_for, solve
 from obn_dist.learners.rules import Rules, build_rules, within_sample
 from obn_dist.model.fitting import fit_network, replicate_estimates
-from obn_dist.results.best import Best
-from obn_dist.results.replicates import Replicate, encode
-from obn_dist.results.tally import network_table
-from obn_dist.results.verdicts import gather_evidence
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.resampling import draw

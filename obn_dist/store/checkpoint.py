@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from obn_dist.results import format as files
-from obn_dist.results.best import Best
-from obn_dist.results.places import Place
-from obn_dist.results.replicates import Replicates, write_batches
-from obn_dist.results.tally import Tally
+from obn_dist.analysis.record import Best
+from obn_dist.analysis.replicates import Replicates, write_batches
+from obn_dist.analysis.tally import Tally
+from obn_dist.store import format as files
+from obn_dist.store.places import Place
 
 _FIRST_SAVE_S = 0.5
 _SHARE_AT_RISK = 0.01

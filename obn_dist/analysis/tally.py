@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from obn_dist.analysis.replicates import edge_rows
 from obn_dist.arrays import Edges, Floats
-from obn_dist.results.replicates import edge_rows
 
 
 class Tally:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from obn_dist.results.scenarios import EXPERIMENTS
+from obn_dist.study.scenarios import EXPERIMENTS
 
 TRIAL_KEY = ["scenario", "repeat", "analysis"]
 

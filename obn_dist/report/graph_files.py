@@ -8,10 +8,10 @@ from itertools import permutations
 
 import pandas as pd
 
+from obn_dist.analysis.consensus import Consensus
+from obn_dist.analysis.record import Analysis
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.consensus import Consensus
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pydantic_core import to_json
 
 from obn_dist.errors import InputError
-from obn_dist.results.places import Place, write
+from obn_dist.store.places import Place, write
 
 FORMAT_VERSION = 1
 

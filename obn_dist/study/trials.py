@@ -8,16 +8,16 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from obn_dist.analysis.agreement import accuracy, shd
+from obn_dist.analysis.pipeline import Work
 from obn_dist.arrays import Flags
 from obn_dist.catalogue import METHODS
-from obn_dist.cluster.work import Work
 from obn_dist.learners.cpdag import cpdag
 from obn_dist.learners.rules import no_rules
 from obn_dist.model.simulation import simulate
-from obn_dist.results.agreement import accuracy, shd
-from obn_dist.results.scenarios import ANALYSES, Scenario
 from obn_dist.settings import DataSettings, Settings, validate
 from obn_dist.streams import FULL_DATA, stream
+from obn_dist.study.scenarios import ANALYSES, Scenario
 from obn_dist.survey.loading import load_survey
 
 _PAPER_EDGE_PROBABILITY = 0.2

@@ -10,18 +10,18 @@ import pandas as pd
 
 from obn_dist.api.folders import FIGURE_ENDINGS, own_folder, write_figure
 from obn_dist.api.progress import Progress
-from obn_dist.api.trials import Trial, run_trial
 from obn_dist.cluster.connection import connect
 from obn_dist.cluster.scheduler import Cluster
 from obn_dist.cluster.warmup import Kernels, compile_once
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text
-from obn_dist.report.study import FIGURES, study_figures
-from obn_dist.results import format as files
-from obn_dist.results.places import Location, Place, write
-from obn_dist.results.scenarios import ANALYSES, EXPERIMENTS, Scenario, StudySettings
-from obn_dist.results.study import TRIAL_KEY, Study
 from obn_dist.settings import Resources, Settings
+from obn_dist.store import format as files
+from obn_dist.store.places import Location, Place, write
+from obn_dist.study.figures import FIGURES, study_figures
+from obn_dist.study.scenarios import ANALYSES, EXPERIMENTS, Scenario, StudySettings
+from obn_dist.study.tables import TRIAL_KEY, Study
+from obn_dist.study.trials import Trial, run_trial
 from obn_dist.version import __version__
 
 _log = logging.getLogger("obn_dist")

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.verdicts import PLAIN_ARROWS
 from obn_dist.errors import InputError
 from obn_dist.learners.rules import build_rules
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.verdicts import PLAIN_ARROWS
 
 if TYPE_CHECKING:
     import networkx as nx

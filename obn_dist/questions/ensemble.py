@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.verdicts import PLAIN_ARROWS
 from obn_dist.arrays import Edges, Floats, Ints
 from obn_dist.catalogue import METHODS
 from obn_dist.errors import InputError, listed
@@ -15,8 +17,6 @@ from obn_dist.model.graphs import deciding_edge, parents_of, reach
 from obn_dist.model.inference import THOROUGH, Effort, Inference
 from obn_dist.model.network import check_count
 from obn_dist.model.population import Noise
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.verdicts import PLAIN_ARROWS
 from obn_dist.streams import FULL_DATA
 
 _FEW_REPLICATES = 100

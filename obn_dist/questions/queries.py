@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from obn_dist.analysis.record import Analysis
+from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.ensemble import Ensemble, intervals, route_notices, sampling_notices
-from obn_dist.results.question_defaults import REPLICATES
+from obn_dist.questions.ensemble import Ensemble, intervals, route_notices, sampling_notices
 from obn_dist.survey.items import Item, Level
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from obn_dist.analysis.record import Analysis
 from obn_dist.arrays import Floats, Ints
+from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
 from obn_dist.model.inference import Interventions
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.ensemble import Ensemble, Member, intervals, records, route_notices, sampling_notices
-from obn_dist.results.question_defaults import REPLICATES
+from obn_dist.questions.ensemble import Ensemble, Member, intervals, records, route_notices, sampling_notices
 from obn_dist.survey.items import Item, Level
 
 _NEARLY_EMPTY = 10

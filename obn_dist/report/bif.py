@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from itertools import product
 from math import prod
 
+from obn_dist.analysis.record import Analysis
 from obn_dist.errors import InputError
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.exports import note_renaming, require_directions
+from obn_dist.report.graph_files import note_renaming, require_directions
 
 MOST_PROBABILITIES = 10_000_000
 _KEYWORDS = {"network", "variable", "probability", "property", "type", "discrete", "table", "default"}

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.replicates import Replicates
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text
 from obn_dist.model.network import FittedNetwork
-from obn_dist.results import format as files
-from obn_dist.results.analysis import Analysis
-from obn_dist.results.claims import claimed
-from obn_dist.results.places import Location, Place, place_of, write
-from obn_dist.results.replicates import Replicates
 from obn_dist.settings import Settings
+from obn_dist.store import format as files
+from obn_dist.store.ownership import claimed
+from obn_dist.store.places import Location, Place, place_of, write
 from obn_dist.survey.items import Item
 
 _LONGEST_FOLDER_NAME = 60

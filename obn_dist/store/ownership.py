@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from obn_dist.errors import InputError
-from obn_dist.results import format as files
-from obn_dist.results.identity import difference
-from obn_dist.results.places import Location, Place, place_of
+from obn_dist.store import format as files
+from obn_dist.store.identity import difference
+from obn_dist.store.places import Location, Place, place_of
 
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 

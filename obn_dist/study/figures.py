@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from obn_dist.report.style import FONT_SIZE, MUTED, PALETTE
-from obn_dist.results.scenarios import EXPERIMENTS, PAPER_EXPERIMENTS
-from obn_dist.results.study import Study
+from obn_dist.study.scenarios import EXPERIMENTS, PAPER_EXPERIMENTS
+from obn_dist.study.tables import Study
 
 FIGURES = _RECOVERY, _SCALING, _OTHER_DESIGNS = ("figure4", "figure5", "other_designs")
 _MARKERS = "os^Dvx"

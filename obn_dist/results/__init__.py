@@ -1,1 +1,0 @@
-"""The result folder: merging, consensus, saving, loading and exports."""

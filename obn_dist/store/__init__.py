@@ -1,0 +1,1 @@
+"""Result folders: where they live, whose they are, and what they hold."""
