@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from obn_dist.analysis.pipeline import Work
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings
-from obn_dist.survey.loading import load_survey
 
 FILES = {
     "OCD": "ocd_depression_24.csv",

@@ -11,9 +11,9 @@ import pandas as pd
 from obn_dist.errors import InputError
 from obn_dist.kernels.regression import Regressions
 from obn_dist.model.fitting import describe_family
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings, Settings, parse
 from obn_dist.streams import FULL_DATA
-from obn_dist.survey.loading import load_survey
 from obn_dist.survey.resampling import draw
 
 _OPTIONS = sorted(set(DataSettings.model_fields) - {"columns", "missing", "by"})

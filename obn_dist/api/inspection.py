@@ -9,13 +9,13 @@ import pandas as pd
 
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text, write_file
+from obn_dist.reading.describe import gaps_line, levels_line
+from obn_dist.reading.inventory import Inventory, take_inventory
+from obn_dist.reading.loading import groups_of, survey_of
+from obn_dist.reading.notices import column_notices, left_out_notices
+from obn_dist.reading.reading import Reading
+from obn_dist.reading.template import write_template
 from obn_dist.settings import DataSettings, parse
-from obn_dist.survey.describe import gaps_line, levels_line
-from obn_dist.survey.inventory import Inventory, take_inventory
-from obn_dist.survey.loading import groups_of, survey_of
-from obn_dist.survey.notices import column_notices, left_out_notices
-from obn_dist.survey.reading import Reading
-from obn_dist.survey.template import write_template
 
 
 @dataclass(frozen=True, eq=False, repr=False)

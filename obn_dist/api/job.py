@@ -12,9 +12,9 @@ from typing import Any, Self
 from obn_dist.analysis.pipeline import Work
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
+from obn_dist.reading.loading import load_groups, load_survey
 from obn_dist.settings import Settings
 from obn_dist.store.identity import fingerprint, identity, joint_fingerprint
-from obn_dist.survey.loading import load_groups, load_survey
 from obn_dist.survey.survey import Survey
 
 _log = logging.getLogger("obn_dist")

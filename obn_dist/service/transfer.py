@@ -57,7 +57,7 @@ class Upload:
 
 def _refuse_catalog(data: Path) -> None:
     """Without the labels, the server could read the answers differently from a local run."""
-    from obn_dist.survey.readers.statistical import sas_catalog
+    from obn_dist.reading.readers.statistical import sas_catalog
 
     if catalog := sas_catalog(data):
         raise InputError(
@@ -69,7 +69,7 @@ def _refuse_catalog(data: Path) -> None:
 def _as_arrow_file(frame: Any) -> bytes:
     from pyarrow import feather
 
-    from obn_dist.survey.readers.frames import to_arrow
+    from obn_dist.reading.readers.frames import to_arrow
 
     file = BytesIO()
     # The file format allows one dictionary per column.

@@ -15,10 +15,10 @@ from obn_dist.catalogue import METHODS
 from obn_dist.learners.cpdag import cpdag
 from obn_dist.learners.rules import no_rules
 from obn_dist.model.simulation import simulate
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings, Settings, validate
 from obn_dist.streams import FULL_DATA, stream
 from obn_dist.study.scenarios import ANALYSES, Scenario
-from obn_dist.survey.loading import load_survey
 
 _PAPER_EDGE_PROBABILITY = 0.2
 

@@ -1,1 +1,1 @@
-"""From a file or frame to level codes, labels and a sampling design."""
+"""A parsed survey: its items, level codes and sampling design, and the samples drawn from it."""

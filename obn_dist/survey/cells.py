@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from obn_dist.survey.items import Level
+Level = int | float | str
+"""A level as the file codes it. Whole numbers are integers."""
 
 BLANKS = ("", "NA", "NaN", "nan", "NULL", "null", "<NA>", ".", "#N/A", "#NULL!")
 """How programs write an empty cell. "None" is not among them: it is an answer."""

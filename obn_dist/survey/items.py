@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from obn_dist.errors import InputError
-
-Level = int | float | str
-"""A level as the file codes it. Whole numbers are integers."""
+from obn_dist.survey.cells import Level, identity
 
 
 @dataclass(frozen=True)
@@ -24,8 +22,6 @@ class Item:
 
     def position(self, level: Level) -> int:
         """Where a level stands, given its code or else its label."""
-        from obn_dist.survey.cells import identity
-
         wanted = identity(level)
         for names in (self.levels, self.labels):
             found = [position for position, name in enumerate(names) if identity(name) == wanted]

@@ -13,9 +13,9 @@ import obn_dist
 from obn_dist.analysis.pipeline import Work
 from obn_dist.model.fitting import replicate_estimates
 from obn_dist.model.rivals import weigh_edges
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA
-from obn_dist.survey.loading import load_survey
 
 
 def seconds(work, *arguments, repeats=3):

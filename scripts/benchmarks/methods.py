@@ -15,10 +15,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from obn_dist.analysis.pipeline import Work
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA
 from obn_dist.study.tables import markdown_table
-from obn_dist.survey.loading import load_survey
 from scripts.benchmarks.peer import bnlearn_run
 
 _PC = 'pc.stable(data, test = "jt", alpha = 0.01)'

@@ -11,8 +11,8 @@ import pyarrow.parquet
 import pyreadstat
 from python_calamine import CalamineWorkbook
 
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings
-from obn_dist.survey.loading import load_survey
 
 _LABELS = pa.array(["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"])
 _FORMATS = {

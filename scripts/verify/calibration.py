@@ -9,8 +9,8 @@ import pandas as pd
 from obn_dist import simulate
 from obn_dist.analysis.pipeline import Work
 from obn_dist.learners.protocol import solve
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings
-from obn_dist.survey.loading import load_survey
 
 SURVEYS, REPLICATES, ITEMS = 12, 40, 12
 DESIGNS = {

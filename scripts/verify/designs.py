@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.arrays import GAP
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings
 from obn_dist.streams import FULL_DATA
-from obn_dist.survey.loading import load_survey
 from obn_dist.survey.resampling import draw
 from scripts.verify.imputation import mean, networks, row
 from tests.survey.designs import DESIGN, clustered_survey, selected_survey, standard_error

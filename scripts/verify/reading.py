@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from obn_dist import InputError
+from obn_dist.reading import limits
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings
-from obn_dist.survey import limits
-from obn_dist.survey.loading import load_survey
 
 _EXPECTED_ITEMS = {
     "ocd_depression_24.csv": 24,

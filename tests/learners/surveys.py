@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.analysis.pipeline import Work
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings, parse
 from obn_dist.streams import FULL_DATA
-from obn_dist.survey.loading import load_survey
 
 COLLIDERS = {("a", "c"), ("b", "c"), ("c", "e"), ("d", "e")}
 TIERS = {"ordering": [["a", "b"], ["c", "d"], ["e"]]}

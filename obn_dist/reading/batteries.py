@@ -8,12 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from obn_dist.reading.names import names_background, pattern, stem
+from obn_dist.reading.off_scale import core
+from obn_dist.reading.reading import MOST_RATING_LEVELS, Reading
+from obn_dist.reading.wording import certain_ranks
 from obn_dist.survey.cells import fold
 from obn_dist.survey.items import Level
-from obn_dist.survey.names import names_background, pattern, stem
-from obn_dist.survey.off_scale import core
-from obn_dist.survey.reading import MOST_RATING_LEVELS, Reading
-from obn_dist.survey.wording import certain_ranks
 
 _LEAST_BATTERY = 3
 _LEAST_UNNAMED_BATTERY = 4

@@ -7,13 +7,13 @@ from itertools import pairwise
 
 from obn_dist.codebook import Entry
 from obn_dist.errors import InputError
+from obn_dist.reading.column import Column
+from obn_dist.reading.limits import MOST_LEVELS
+from obn_dist.reading.names import names_id, names_weight
+from obn_dist.reading.off_scale import Tally
+from obn_dist.reading.wording import is_non_answer
 from obn_dist.survey.cells import identity, is_number
-from obn_dist.survey.column import Column
 from obn_dist.survey.items import Level
-from obn_dist.survey.limits import MOST_LEVELS
-from obn_dist.survey.names import names_id, names_weight
-from obn_dist.survey.off_scale import Tally
-from obn_dist.survey.wording import is_non_answer
 
 MOST_UNASKED_LEVELS = 20
 """A column with more values is continuous or free text, unless a codebook lists them."""

@@ -6,17 +6,17 @@ from typing import Any
 
 from obn_dist.codebook import Codebook, Entry
 from obn_dist.errors import InputError
+from obn_dist.reading.batteries import find_batteries
+from obn_dist.reading.column import Column, split_columns
+from obn_dist.reading.limits import MOST_LEVELS
+from obn_dist.reading.names import matching, rejoined, stem, unknown_column
+from obn_dist.reading.off_scale import Tally
+from obn_dist.reading.ordering import settle
+from obn_dist.reading.readers.formats import read_table
+from obn_dist.reading.reading import CONTINUOUS, ID, IN_OPTION, OFF_SCALE, WEIGHT, Reading, read_column
+from obn_dist.reading.skips import Skip, find_skipped
+from obn_dist.reading.table import READ_AS_WESTERN
 from obn_dist.settings import DataSettings
-from obn_dist.survey.batteries import find_batteries
-from obn_dist.survey.column import Column, split_columns
-from obn_dist.survey.limits import MOST_LEVELS
-from obn_dist.survey.names import matching, rejoined, stem, unknown_column
-from obn_dist.survey.off_scale import Tally
-from obn_dist.survey.ordering import settle
-from obn_dist.survey.readers.formats import read_table
-from obn_dist.survey.reading import CONTINUOUS, ID, IN_OPTION, OFF_SCALE, WEIGHT, Reading, read_column
-from obn_dist.survey.skips import Skip, find_skipped
-from obn_dist.survey.table import READ_AS_WESTERN
 
 ROLES = ("weights", "strata", "clusters", "by")
 LONE = "coded, but in no battery"

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from obn_dist.arrays import Flags
+from obn_dist.reading.table import Notes, Table
 from obn_dist.survey.cells import fold, identity, is_number, read_cells, tidy
 from obn_dist.survey.items import Level
-from obn_dist.survey.table import Notes, Table
 
 _FEW = 32
 """Up to this many values, one comparison per value counts faster than a histogram."""

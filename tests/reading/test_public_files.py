@@ -6,7 +6,7 @@ import pyreadstat
 import pytest
 
 import obn_dist
-from tests.survey.tables import AGREEMENT, levels, load
+from tests.reading.tables import AGREEMENT, levels, load
 
 PHQ = [f"DPQ0{number}0" for number in range(1, 10)]
 MONTHS = ("A few times a year", "About once a month", "Several times a month", "Several times a week")

@@ -8,14 +8,14 @@ import pandas as pd
 
 from obn_dist.arrays import GAP, Codes, Flags
 from obn_dist.errors import InputError
+from obn_dist.reading.coding import code_items, used_steps
+from obn_dist.reading.inventory import Inventory, take_inventory
+from obn_dist.reading.notices import column_notices, left_out_notices
+from obn_dist.reading.objections import objections, too_few_items
+from obn_dist.reading.roles import design_series, group_rows
 from obn_dist.settings import DataSettings
-from obn_dist.survey.coding import code_items, used_steps
 from obn_dist.survey.design import build_design, usable_rows
-from obn_dist.survey.inventory import Inventory, take_inventory
 from obn_dist.survey.items import Item
-from obn_dist.survey.notices import column_notices, left_out_notices
-from obn_dist.survey.objections import objections, too_few_items
-from obn_dist.survey.roles import design_series, group_rows
 from obn_dist.survey.survey import Survey
 
 _LEAST_ROWS = 3

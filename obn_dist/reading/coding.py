@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obn_dist.arrays import GAP, Codes, Flags
-from obn_dist.survey.ordering import is_blank_level
-from obn_dist.survey.reading import Reading, Step
+from obn_dist.reading.ordering import is_blank_level
+from obn_dist.reading.reading import Reading, Step
 
 
 def used_steps(reading: Reading) -> list[Step]:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obn_dist.arrays import GAP, Flags
-from obn_dist.survey.coding import code_rows, used_steps
-from obn_dist.survey.off_scale import customary_codes
-from obn_dist.survey.reading import CONTINUOUS, Reading
+from obn_dist.reading.coding import code_rows, used_steps
+from obn_dist.reading.off_scale import customary_codes
+from obn_dist.reading.reading import CONTINUOUS, Reading
 
 _MOST_ROWS = 5_000
 _LEAST_SKIPS = 20

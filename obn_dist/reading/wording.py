@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from obn_dist.survey.cells import fold, is_number, read_cell
-from obn_dist.survey.lexicon import (
+from obn_dist.reading.lexicon import (
     COUNTS,
     DENIED_STEMS,
     INTENSITIES,
@@ -17,6 +16,7 @@ from obn_dist.survey.lexicon import (
     STRENGTHS,
     Ladder,
 )
+from obn_dist.survey.cells import fold, is_number, read_cell
 
 Ranks = list[float | None]
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from obn_dist import InputError
-from obn_dist.survey.wording import certain_ranks
-from tests.survey.tables import AGREEMENT, answers, battery, levels, load, offered_lines
+from obn_dist.reading.wording import certain_ranks
+from tests.reading.tables import AGREEMENT, answers, battery, levels, load, offered_lines
 
 SCALES = [
     "Strongly disagree|Disagree|Somewhat disagree|Neither agree nor disagree|Somewhat agree|Agree|Strongly agree",

@@ -9,9 +9,9 @@ from statistics import mode
 import pyarrow as pa
 
 from obn_dist.errors import InputError
+from obn_dist.reading.table import Notes, Table
+from obn_dist.reading.wording import certain_ranks, is_non_answer
 from obn_dist.survey.cells import identity, is_number, read_cell, tidy
-from obn_dist.survey.table import Notes, Table
-from obn_dist.survey.wording import certain_ranks, is_non_answer
 
 FIRST_ROWS = 300
 """How many rows are enough to judge by."""

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.codebook import parse_codebook
+from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings
-from obn_dist.survey.loading import load_survey
 
 AGREEMENT = ("Strongly disagree", "Disagree", "Agree", "Strongly agree")
 

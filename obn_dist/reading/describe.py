@@ -1,7 +1,7 @@
 """A column's levels and gaps in words."""
 
+from obn_dist.reading.reading import Reading
 from obn_dist.survey.items import describe_level
-from obn_dist.survey.reading import Reading
 
 _MOST_GAP_CODES = 10
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from obn_dist.codebook import Entry, entry_text
 from obn_dist.errors import listed
-from obn_dist.survey.inventory import SKIPPED, Inventory
+from obn_dist.reading.inventory import SKIPPED, Inventory
+from obn_dist.reading.limits import MOST_ITEMS
+from obn_dist.reading.off_scale import core, find_off_scale
+from obn_dist.reading.ordering import UNCERTAIN_ORDER
+from obn_dist.reading.reading import CONTINUOUS, IN_OPTION, WEIGHT, Reading
+from obn_dist.reading.table import READ_AS_WESTERN
+from obn_dist.reading.wording import certain_ranks, likely_order
 from obn_dist.survey.items import Level
-from obn_dist.survey.limits import MOST_ITEMS
-from obn_dist.survey.off_scale import core, find_off_scale
-from obn_dist.survey.ordering import UNCERTAIN_ORDER
-from obn_dist.survey.reading import CONTINUOUS, IN_OPTION, WEIGHT, Reading
-from obn_dist.survey.table import READ_AS_WESTERN
-from obn_dist.survey.wording import certain_ranks, likely_order
 
 _MOST_SECTIONS = 8
 _MOST_CODES = 16

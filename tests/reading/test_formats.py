@@ -13,9 +13,9 @@ import pytest
 
 import obn_dist
 from obn_dist import InputError
-from obn_dist.survey import limits
-from obn_dist.survey.readers import packed
-from tests.survey.tables import AGREEMENT, battery, levels, load
+from obn_dist.reading import limits
+from obn_dist.reading.readers import packed
+from tests.reading.tables import AGREEMENT, battery, levels, load
 
 CLEAN = battery().mask(np.random.default_rng(1).random((200, 4)) < 0.05)
 CODES = (CLEAN.fillna(0).to_numpy().T - 1).astype(np.int8)

@@ -4,10 +4,10 @@ from typing import Any
 
 from obn_dist.codebook import Codebook, Entry, codebook_text, entry_text
 from obn_dist.files import terminal_text
-from obn_dist.survey.describe import gaps_line, levels_line
-from obn_dist.survey.inventory import Inventory
-from obn_dist.survey.objections import proposals
-from obn_dist.survey.reading import Reading
+from obn_dist.reading.describe import gaps_line, levels_line
+from obn_dist.reading.inventory import Inventory
+from obn_dist.reading.objections import proposals
+from obn_dist.reading.reading import Reading
 
 _GUIDE = """\
 # A codebook for obn. Edit it in a plain text editor, then add --codebook and its name to your command.

@@ -4,8 +4,8 @@ import pandas as pd
 
 from obn_dist.arrays import Flags
 from obn_dist.errors import InputError
-from obn_dist.survey.limits import MOST_GROUPS
-from obn_dist.survey.reading import Reading
+from obn_dist.reading.limits import MOST_GROUPS
+from obn_dist.reading.reading import Reading
 
 
 def design_series(reading: Reading) -> pd.Series:

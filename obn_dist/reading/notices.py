@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from obn_dist.errors import listed
+from obn_dist.reading.inventory import LONE, Inventory
+from obn_dist.reading.names import names_weight
+from obn_dist.reading.reading import NO_ANSWER, OFF_SCALE, WEIGHT
 from obn_dist.survey.cells import identity
-from obn_dist.survey.inventory import LONE, Inventory
-from obn_dist.survey.names import names_weight
-from obn_dist.survey.reading import NO_ANSWER, OFF_SCALE, WEIGHT
 
 
 def column_notices(inventory: Inventory) -> list[str]:

@@ -12,7 +12,7 @@ import obn_dist
 from obn_dist import InputError
 from obn_dist.cli.main import main
 from obn_dist.codebook import Codebook, Entry, codebook_text, parse_codebook, read_codebook
-from tests.survey.tables import AGREEMENT, answers, battery, levels, load
+from tests.reading.tables import AGREEMENT, answers, battery, levels, load
 
 STORED = Path(__file__).with_name("stored") / "codebook-format-1.toml"
 FRAME = battery([1, 2, 3, 4] * 5 + [9]).assign(

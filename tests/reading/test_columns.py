@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import obn_dist
 from obn_dist import InputError
-from obn_dist.survey.loading import load_groups
-from tests.survey.tables import AGREEMENT, answers, battery, levels, load, offered_lines, settings
+from obn_dist.reading.loading import load_groups
+from tests.reading.tables import AGREEMENT, answers, battery, levels, load, offered_lines, settings
 
 PLAIN = ("sad", "guilt", "sleep", "worry", "anger", "fear")
 

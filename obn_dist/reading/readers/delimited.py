@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from obn_dist.errors import InputError
+from obn_dist.reading.limits import MOST_ROWS, check_shape
+from obn_dist.reading.readers.formats import Source, damaged
+from obn_dist.reading.readers.header import FIRST_ROWS, answers_table, find_header, is_footnote
+from obn_dist.reading.readers.packed import unpacked_bytes
+from obn_dist.reading.table import READ_AS_WESTERN, Table
 from obn_dist.survey.cells import BLANKS
-from obn_dist.survey.limits import MOST_ROWS, check_shape
-from obn_dist.survey.readers.formats import Source, damaged
-from obn_dist.survey.readers.header import FIRST_ROWS, answers_table, find_header, is_footnote
-from obn_dist.survey.readers.packed import unpacked_bytes
-from obn_dist.survey.table import READ_AS_WESTERN, Table
 
 _DELIMITERS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from obn_dist.errors import InputError, listed
+from obn_dist.reading.limits import MOST_LEVELS
+from obn_dist.reading.off_scale import Tally, customary_codes, find_off_scale
+from obn_dist.reading.reading import CONSTANT, NO_ANSWER, OFF_SCALE, Reading
+from obn_dist.reading.wording import certain_ranks, echoes, is_hesitant, is_non_answer, lacks_midpoint, likely_order
 from obn_dist.survey.cells import identity
 from obn_dist.survey.items import Level
-from obn_dist.survey.limits import MOST_LEVELS
-from obn_dist.survey.off_scale import Tally, customary_codes, find_off_scale
-from obn_dist.survey.reading import CONSTANT, NO_ANSWER, OFF_SCALE, Reading
-from obn_dist.survey.wording import certain_ranks, echoes, is_hesitant, is_non_answer, lacks_midpoint, likely_order
 
 UNCERTAIN_ORDER = "the order of the answers is not certain"
 _MAY_BE_MISSING = "{} may be on the scale, or mean no answer"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from obn_dist import InputError
 from obn_dist.survey.cells import read_cell, read_cells
-from tests.survey.tables import AGREEMENT, battery, levels, load
+from tests.reading.tables import AGREEMENT, battery, levels, load
 
 NUMBERS = battery(names=("Müde", "Ärger", "sueño", "café")).assign(w=np.linspace(0.5, 2.5, 200).round(3))
 TEXT = NUMBERS.to_csv(index=False, lineterminator="\n")

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from obn_dist.errors import InputError
-from obn_dist.survey.limits import check_shape
+from obn_dist.reading.limits import check_shape
 
 
 def to_arrow(data: Any) -> pa.Table:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from obn_dist.errors import InputError
-from obn_dist.survey.limits import check_shape
-from obn_dist.survey.readers.frames import to_arrow
-from obn_dist.survey.readers.packed import PACKINGS
-from obn_dist.survey.table import Table
+from obn_dist.reading.limits import check_shape
+from obn_dist.reading.readers.frames import to_arrow
+from obn_dist.reading.readers.packed import PACKINGS
+from obn_dist.reading.table import Table
 
 
 @dataclass(frozen=True)

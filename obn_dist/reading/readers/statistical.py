@@ -7,11 +7,11 @@ from typing import Any
 import pyreadstat
 
 from obn_dist.errors import InputError
+from obn_dist.reading.limits import check_shape
+from obn_dist.reading.readers.formats import Source, damaged
+from obn_dist.reading.readers.frames import to_arrow
+from obn_dist.reading.table import Notes, Table
 from obn_dist.survey.cells import read_cell, tidy
-from obn_dist.survey.limits import check_shape
-from obn_dist.survey.readers.formats import Source, damaged
-from obn_dist.survey.readers.frames import to_arrow
-from obn_dist.survey.table import Notes, Table
 
 _CARD = 80
 """A transport file is written in records of this many bytes, and its last is padded with spaces."""
