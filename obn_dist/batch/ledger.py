@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from obn_dist.batch.manifest import SUMMARY, Entry, Manifest
+from obn_dist.batch.manifest import SUMMARY, Manifest, ManifestEntry
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text, write_file
 from obn_dist.settings import Settings, parse
@@ -27,10 +27,10 @@ _COUNTS = ["rows_used", "items", "replicates", "edges", "stable_edges", "directe
 
 
 @dataclass(frozen=True)
-class Task:
+class ReadyEntry:
     """An entry whose files have been read."""
 
-    entry: Entry
+    entry: ManifestEntry
     settings: Settings
     folder: Path
     key: str
@@ -63,7 +63,7 @@ class Ledger:
             write_file(self._notes / "id", secrets.token_hex(16))
         self._id = (self._notes / "id").read_bytes()
 
-    def open(self, entry: Entry) -> Task | None:
+    def open(self, entry: ManifestEntry) -> ReadyEntry | None:
         """None if an earlier run finished this entry."""
         settings = parse(Settings, entry.options)
         try:
@@ -72,20 +72,20 @@ class Ledger:
         except OSError as error:
             raise InputError(f"Cannot read {entry.data}: {error.strerror}. Check the path in the manifest.") from None
         digest.update(self._id + json.dumps([entry.name, settings.model_dump_json()]).encode())
-        task = Task(entry, settings, self._manifest.out / entry.name, digest.hexdigest())
+        ready = ReadyEntry(entry, settings, self._manifest.out / entry.name, digest.hexdigest())
         note = self._note(entry)
-        if note.exists() and (stored := json.loads(note.read_bytes()))["stamp"] == _stamp(task):
+        if note.exists() and (stored := json.loads(note.read_bytes()))["stamp"] == _stamp(ready):
             self._rows[entry.name] = stored["rows"]
             return None
-        return task
+        return ready
 
-    def finish(self, task: Task, result: "Result | GroupResults") -> None:
+    def finish(self, ready: ReadyEntry, result: "Result | GroupResults") -> None:
         groups = getattr(result, "groups", None) or {None: result}
         rows = [{"group": group, "status": "done", **_figures(each)} for group, each in groups.items()]
-        write_file(self._note(task.entry), json.dumps({"stamp": _stamp(task), "rows": rows}))
-        self._rows[task.entry.name] = rows
+        write_file(self._note(ready.entry), json.dumps({"stamp": _stamp(ready), "rows": rows}))
+        self._rows[ready.entry.name] = rows
 
-    def fail(self, entry: Entry, message: str) -> None:
+    def fail(self, entry: ManifestEntry, message: str) -> None:
         self._rows[entry.name] = [{"status": "failed", "error": message}]
 
     def summary(self) -> pd.DataFrame:
@@ -100,14 +100,14 @@ class Ledger:
         columns = ["name", "data", *varied, "group", "status", *_COUNTS, "score", "error"]
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_COUNTS, "Int64") | {"score": float})
 
-    def _note(self, entry: Entry) -> Path:
+    def _note(self, entry: ManifestEntry) -> Path:
         return self._notes / f"{entry.name}.json"
 
 
-def _stamp(task: Task) -> str | None:
+def _stamp(ready: ReadyEntry) -> str | None:
     """Also changes if the result has since been removed or replaced."""
-    summary = task.folder / files.SUMMARY
-    return hashlib.sha256(task.key.encode() + summary.read_bytes()).hexdigest() if summary.is_file() else None
+    summary = ready.folder / files.SUMMARY
+    return hashlib.sha256(ready.key.encode() + summary.read_bytes()).hexdigest() if summary.is_file() else None
 
 
 @contextmanager

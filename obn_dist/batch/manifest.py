@@ -42,7 +42,7 @@ class _Document(BaseModel):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManifestEntry:
     name: str
     """Also its folder's name."""
     data: Path
@@ -54,7 +54,7 @@ class Entry:
 @dataclass(frozen=True)
 class Manifest:
     out: Path
-    entries: list[Entry]
+    entries: list[ManifestEntry]
 
 
 def read_manifest(path: Path, out: str | None = None) -> Manifest:
@@ -63,7 +63,7 @@ def read_manifest(path: Path, out: str | None = None) -> Manifest:
     if "://" in (out or document.out or ""):
         raise InputError("A batch keeps its results in a local folder. Name one, and copy it afterwards.")
     folder = Path(out) if out else path.parent / Path(document.out or f"{path.stem}-results").expanduser()
-    entries: list[Entry] = []
+    entries: list[ManifestEntry] = []
     for number, table in enumerate(document.analysis, 1):
         try:
             entries += _expand(table, document.defaults, path.parent, folder, MOST_ANALYSES - len(entries))
@@ -76,7 +76,7 @@ def read_manifest(path: Path, out: str | None = None) -> Manifest:
     return Manifest(folder, entries)
 
 
-def _expand(table: _Table, defaults: dict[str, Any], base: Path, out: Path, room: int) -> Iterator[Entry]:
+def _expand(table: _Table, defaults: dict[str, Any], base: Path, out: Path, room: int) -> Iterator[ManifestEntry]:
     files = list(dict.fromkeys(file for pattern in table.data for file in _matches(pattern, base, out)))
     if len(files) * prod(map(len, table.vary.values())) > room:
         raise InputError(f"A batch may have {MOST_ANALYSES:,} analyses at most. Split the manifest.")
@@ -91,7 +91,7 @@ def _expand(table: _Table, defaults: dict[str, Any], base: Path, out: Path, room
             parts = [table.name or stem] if is_single else [table.name, stem]
             parts += [f"{name}={_spell(value)}" for name, value in varied.items()]
             name = re.sub(r"[^\w.=,-]+", "_", "_".join(filter(None, parts))).strip(".")
-            yield Entry(name or "_", file, options, {name: _spell(value) for name, value in varied.items()})
+            yield ManifestEntry(name or "_", file, options, {name: _spell(value) for name, value in varied.items()})
 
 
 def _fixed_part(pattern: str, base: Path) -> Path:

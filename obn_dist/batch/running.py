@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from grpc import StatusCode
 
-from obn_dist.batch.ledger import Ledger, Task, open_ledger
-from obn_dist.batch.manifest import Entry, Manifest
+from obn_dist.batch.ledger import Ledger, ReadyEntry, open_ledger
+from obn_dist.batch.manifest import Manifest, ManifestEntry
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
 from obn_dist.service.client import Client, check_destination
-from obn_dist.service.refusal import ServiceError
-from obn_dist.service.status import State
+from obn_dist.service.status import ServiceError, State
 from obn_dist.settings import Resources
 
 if TYPE_CHECKING:
@@ -31,22 +30,22 @@ writes while the other searches."""
 
 
 class _Batch:
-    def __init__(self, ledger: Ledger, entries: list[Entry], overwrite: bool) -> None:
+    def __init__(self, ledger: Ledger, entries: list[ManifestEntry], overwrite: bool) -> None:
         self._ledger = ledger
         self._overwrite = overwrite
         self._stop = threading.Event()
-        self._tasks: list[Task] = []
+        self._ready: list[ReadyEntry] = []
         finished = 0
         for entry in entries:
             with self._failing_alone(entry):
-                if task := ledger.open(entry):
-                    self._tasks.append(task)
+                if ready := ledger.open(entry):
+                    self._ready.append(ready)
                 else:
                     finished += 1
-        logger.info("Analyses to run: %d. Finished earlier: %d.", len(self._tasks), finished)
+        logger.info("Analyses to run: %d. Finished earlier: %d.", len(self._ready), finished)
 
     @contextmanager
-    def _failing_alone(self, entry: Entry) -> Iterator[None]:
+    def _failing_alone(self, entry: ManifestEntry) -> Iterator[None]:
         try:
             yield
         except Exception as error:
@@ -56,67 +55,67 @@ class _Batch:
             self._ledger.fail(entry, str(error) if expected else repr(error))
             logger.error("%s failed: %s", entry.name, terminal_text(str(error)), exc_info=not expected)
 
-    def _finish(self, task: Task, result: "Result | GroupResults") -> None:
-        self._ledger.finish(task, result)
-        logger.info("%s is done.", task.entry.name)
+    def _finish(self, ready: ReadyEntry, result: "Result | GroupResults") -> None:
+        self._ledger.finish(ready, result)
+        logger.info("%s is done.", ready.entry.name)
 
     def run_locally(self, resources: Resources) -> None:
-        if not self._tasks:
+        if not self._ready:
             return
 
         from obn_dist.api.run import prepare, run
         from obn_dist.cluster.connection import connect
 
-        def run_one(task: Task) -> None:
-            with self._failing_alone(task.entry):
-                job = prepare(task.entry.data, task.settings)
+        def run_one(ready: ReadyEntry) -> None:
+            with self._failing_alone(ready.entry):
+                job = prepare(ready.entry.data, ready.settings)
                 for notice in job.notices:
-                    logger.warning("%s: %s", task.entry.name, terminal_text(notice))
-                self._finish(task, run(job, cluster, task.folder, cancel=self._stop, overwrite=self._overwrite))
+                    logger.warning("%s: %s", ready.entry.name, terminal_text(notice))
+                self._finish(ready, run(job, cluster, ready.folder, cancel=self._stop, overwrite=self._overwrite))
 
         with connect(resources) as cluster, ThreadPoolExecutor(2 + cluster.cores // CORES_PER_ANALYSIS) as threads:
             try:
-                list(threads.map(run_one, self._tasks))
+                list(threads.map(run_one, self._ready))
             finally:
                 self._stop.set()
                 threads.shutdown(cancel_futures=True)
 
     def run_on_server(self, client: Client) -> None:
         """Everything is sent before anything is awaited, so the server can work on while this machine is off."""
-        waiting = self._tasks
+        waiting = self._ready
         while waiting:
-            sent: dict[str, Task] = {}
+            sent: dict[str, ReadyEntry] = {}
             turned_away = []
-            for task in waiting:
-                with self._failing_alone(task.entry):
+            for ready in waiting:
+                with self._failing_alone(ready.entry):
                     try:
-                        sent[self._send(client, task)] = task
+                        sent[self._send(client, ready)] = ready
                     except ServiceError as error:
                         # Our own jobs may be what fills its queue or its disk.
                         if error.status is not StatusCode.RESOURCE_EXHAUSTED or not sent:
                             raise
-                        turned_away.append(task)
+                        turned_away.append(ready)
             if sent:
                 logger.info(
                     "Jobs on the server: %d. They go on if you stop; the same command collects them.", len(sent)
                 )
-            for job_id, task in sent.items():
-                with self._failing_alone(task.entry):
-                    self._collect(client, job_id, task)
+            for job_id, ready in sent.items():
+                with self._failing_alone(ready.entry):
+                    self._collect(client, job_id, ready)
             waiting = turned_away
 
-    def _send(self, client: Client, task: Task) -> str:
-        check_destination(task.folder, self._overwrite, task.entry.data, task.settings)
-        logger.info("Sending %s.", task.entry.name)
-        return client.submit(task.entry.data, request_id=task.key, **dict(task.settings))
+    def _send(self, client: Client, ready: ReadyEntry) -> str:
+        check_destination(ready.folder, self._overwrite, ready.entry.data, ready.settings)
+        logger.info("Sending %s.", ready.entry.name)
+        return client.submit(ready.entry.data, request_id=ready.key, **dict(ready.settings))
 
-    def _collect(self, client: Client, job_id: str, task: Task) -> None:
+    def _collect(self, client: Client, job_id: str, ready: ReadyEntry) -> None:
         status = client.wait(job_id, progress=True)
         if status.state is not State.SUCCEEDED:
             # Its request id would otherwise give the next run this same failure.
             client.delete(job_id)
             raise InputError(status.why_no_result())
-        self._finish(task, client.result(job_id, task.folder, overwrite=self._overwrite))
+        self._finish(ready, client.result(job_id, ready.folder, overwrite=self._overwrite))
         client.delete(job_id)
 
 

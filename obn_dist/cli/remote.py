@@ -4,8 +4,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from obn_dist.service.options import DEFAULT_ADDRESS
-from obn_dist.service.tokens import TOKEN_VARIABLE, find_token
+from obn_dist.service.options import DEFAULT_ADDRESS, TOKEN_VARIABLE, find_token
 
 if TYPE_CHECKING:
     from obn_dist.service.client import Client

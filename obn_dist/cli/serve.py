@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from obn_dist.cli.options import add_settings, read_settings
-from obn_dist.service.options import DEFAULT_ADDRESS, Address, Limits
-from obn_dist.service.tokens import TOKEN_VARIABLE, find_token
+from obn_dist.service.options import DEFAULT_ADDRESS, TOKEN_VARIABLE, Address, Limits, find_token, log_with_times
 from obn_dist.settings import Resources
 
 
@@ -29,7 +28,6 @@ def run(arguments: Namespace) -> None:
     import asyncio
 
     from obn_dist.service.access import Access
-    from obn_dist.service.logs import log_with_times
     from obn_dist.service.server import serve
 
     access = Access(

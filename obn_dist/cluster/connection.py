@@ -5,10 +5,10 @@ from contextlib import closing, contextmanager
 
 from joblib import cpu_count
 
-from obn_dist.cluster.blas import one_blas_thread
 from obn_dist.cluster.joining import already_connected, check_reachable
 from obn_dist.cluster.launcher import Launcher
 from obn_dist.cluster.scheduler import Cluster
+from obn_dist.cluster.tasks import one_blas_thread
 from obn_dist.cluster.warmup import Kernels, compile_once, load_kernels
 from obn_dist.settings import Resources
 

@@ -58,8 +58,7 @@ def _entry_point() -> Callable[..., Any]:
         node = ray.get_runtime_context().get_node_id()
         if found != expected:
             return f"{socket.gethostname()} (node {node[:8]}), where it is {found}"
-        from obn_dist.cluster.blas import one_blas_thread
-        from obn_dist.cluster.tasks import run_timed
+        from obn_dist.cluster.tasks import one_blas_thread, run_timed
 
         calls, *arguments = (pickle.loads(pickled, buffers=buffers) for pickled, buffers in parcels)
         with one_blas_thread():

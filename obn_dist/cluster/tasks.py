@@ -2,8 +2,12 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol
+
+from threadpoolctl import ThreadpoolController
 
 LONG_S = 2.0
 """A longer task is worth a process that can be killed, and is too long to queue behind."""
@@ -89,3 +93,15 @@ def run_timed(
         prepare()
     start = time.thread_time()
     return function(*arguments), time.thread_time() - start
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  Only loaded libraries are found, and numba calls SciPy's copy of BLAS.
+
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """A task has one core. BLAS would start a thread per core in each task, and its sums would round differently."""
+    return _libraries().limit(limits=1)

@@ -9,10 +9,9 @@ from typing import Any
 import grpc
 
 from obn_dist.errors import InputError
-from obn_dist.service.options import Address, read_secret
+from obn_dist.service.options import AUTHORIZATION, TOKEN_VARIABLE, Address, bearer, read_secret
 from obn_dist.service.owner import is_owner
-from obn_dist.service.refusal import ServiceError
-from obn_dist.service.tokens import AUTHORIZATION, TOKEN_VARIABLE, bearer
+from obn_dist.service.status import ServiceError
 
 SHORTEST_PUBLIC_TOKEN = 16
 

@@ -13,9 +13,8 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, wait_fixed
 from obn_dist.errors import InputError
 from obn_dist.service.generated.jobs_pb2 import ListJobsRequest
 from obn_dist.service.generated.jobs_pb2_grpc import JobServiceStub
-from obn_dist.service.options import KEEPALIVE_MS, Address, read_secret
-from obn_dist.service.refusal import ServiceError
-from obn_dist.service.tokens import AUTHORIZATION, bearer
+from obn_dist.service.options import AUTHORIZATION, KEEPALIVE_MS, Address, bearer, read_secret
+from obn_dist.service.status import ServiceError
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +41,7 @@ def _read_authority(path: str | Path) -> bytes:
     return certificates
 
 
-class Channel:
+class ServerChannel:
     def __init__(
         self, address: Address, token: str | None, ca_file: str | Path | None, trusted_network: bool, patience_s: float
     ) -> None:

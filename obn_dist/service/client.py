@@ -13,12 +13,10 @@ from grpc import StatusCode
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
 from obn_dist.service import wire
-from obn_dist.service.channel import Channel
+from obn_dist.service.channel import ServerChannel
 from obn_dist.service.generated import jobs_pb2 as pb
-from obn_dist.service.options import DEFAULT_ADDRESS, Address
-from obn_dist.service.refusal import ServiceError
-from obn_dist.service.status import JobStatus, State
-from obn_dist.service.tokens import find_token
+from obn_dist.service.options import DEFAULT_ADDRESS, Address, find_token
+from obn_dist.service.status import JobStatus, ServiceError, State
 from obn_dist.service.transfer import Upload, receive_files
 from obn_dist.settings import Settings, parse
 
@@ -50,7 +48,7 @@ class Client:
         reconnect_s: float = 600,
     ) -> None:
         token = find_token(None) if token is None else token
-        self._channel = Channel(Address.parse(server), token, ca_file, trusted_network, reconnect_s)
+        self._channel = ServerChannel(Address.parse(server), token, ca_file, trusted_network, reconnect_s)
 
     def learn(
         self,

@@ -13,8 +13,7 @@ from obn_dist.service import wire
 from obn_dist.service.generated import jobs_pb2 as pb
 from obn_dist.service.jobs import DISK_FULL, Jobs
 from obn_dist.service.options import Limits
-from obn_dist.service.refusal import ServiceError
-from obn_dist.service.status import JobStatus
+from obn_dist.service.status import JobStatus, ServiceError
 from obn_dist.service.store import JobFolder
 from obn_dist.service.supervisor import Supervisor
 

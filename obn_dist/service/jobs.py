@@ -20,10 +20,9 @@ from typing import Any, TypeVar
 from grpc import StatusCode
 
 from obn_dist.service.options import Limits
-from obn_dist.service.refusal import ServiceError
-from obn_dist.service.status import JobStatus, RunningEdge, State
+from obn_dist.service.status import JobStatus, RunningEdge, ServiceError, State
 from obn_dist.service.store import Record, Store
-from obn_dist.service.supervisor import Answer, Supervisor
+from obn_dist.service.supervisor import Reply, Supervisor
 
 logger = logging.getLogger(__name__)
 
@@ -158,7 +157,7 @@ class Jobs:
     async def _work(self, record: Record, activity: _Activity) -> tuple[State, str]:
         crashes = 0
 
-        def on_progress(answer: Answer) -> None:
+        def on_progress(answer: Reply) -> None:
             nonlocal crashes
             if answer["done"] > record.status.done:
                 crashes = 0

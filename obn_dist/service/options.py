@@ -1,5 +1,8 @@
 """What an operator sets on a server, and what a client needs to reach one."""
 
+import logging
+import os
+import re
 from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +15,8 @@ from obn_dist.errors import InputError
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 CHUNK_BYTES = 2**20
 KEEPALIVE_MS = 30_000
+TOKEN_VARIABLE = "OBN_TOKEN"
+AUTHORIZATION = "authorization"
 
 
 class Limits(BaseModel):
@@ -54,3 +59,24 @@ def read_secret(path: str | Path, purpose: str) -> bytes:
         return Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read the {purpose} {path}: {error.strerror}. Check the path.") from None
+
+
+def find_token(token_file: str | Path | None) -> str | None:
+    """From a file or the environment, since any user can read a command line."""
+    if token_file is None:
+        return os.environ.get(TOKEN_VARIABLE)
+    return read_secret(token_file, "token file").decode("utf-8-sig", errors="replace")
+
+
+def bearer(token: str) -> str:
+    """The metadata value that carries a token."""
+    if not re.fullmatch(r"[!-~]+", token.strip()):
+        raise InputError(
+            "The token is empty, or has spaces or characters outside ASCII. Make one with 'openssl rand -hex 32'."
+        )
+    return f"Bearer {token.strip()}"
+
+
+def log_with_times() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", force=True)
+    logging.getLogger("obn_dist").setLevel(logging.INFO)

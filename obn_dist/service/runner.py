@@ -26,7 +26,7 @@ from obn_dist.api.run import Job, Progress, prepare, run
 from obn_dist.cluster.connection import connect
 from obn_dist.cluster.scheduler import Cancelled, Cluster
 from obn_dist.errors import InputError
-from obn_dist.service.logs import log_with_times
+from obn_dist.service.options import log_with_times
 from obn_dist.service.store import JobFolder, is_disk_full
 from obn_dist.settings import Resources, Settings, validate
 
@@ -37,7 +37,7 @@ MOST_RUNNING_EDGES = 1000
 EXIT_GRACE_S = 8
 
 
-class Answers:
+class Replies:
     def __init__(self, pipe: TextIO) -> None:
         self._pipe = pipe
         self._writing = threading.Lock()
@@ -65,7 +65,7 @@ def _describe(job: Job) -> dict[str, Any]:
     }
 
 
-def _reporter(answers: Answers, job_id: str) -> Callable[[Progress], None]:
+def _reporter(answers: Replies, job_id: str) -> Callable[[Progress], None]:
     due = 0.0
 
     def report(progress: Progress) -> None:
@@ -80,7 +80,7 @@ def _reporter(answers: Answers, job_id: str) -> Callable[[Progress], None]:
     return report
 
 
-def _carry_out(order: dict[str, Any], cluster: Cluster, cancel: threading.Event, answers: Answers) -> None:
+def _carry_out(order: dict[str, Any], cluster: Cluster, cancel: threading.Event, answers: Replies) -> None:
     job_id, folder = order["id"], JobFolder(Path(order["folder"]))
     try:
         job = _read(folder, order["file_name"])
@@ -105,7 +105,7 @@ def _carry_out(order: dict[str, Any], cluster: Cluster, cancel: threading.Event,
             answers.send("crashed", job_id, message=f"It met a {type(error).__name__}.")
 
 
-def _serve(orders: "SimpleQueue[dict[str, Any]]", cluster: Cluster, answers: Answers) -> None:
+def _serve(orders: "SimpleQueue[dict[str, Any]]", cluster: Cluster, answers: Replies) -> None:
     under_way: dict[str, tuple[threading.Thread, threading.Event]] = {}
     try:
         while True:
@@ -145,7 +145,7 @@ def _take_standard_streams() -> tuple[TextIO, TextIO]:
 
 def main(state: str, resources: str) -> None:
     order_pipe, answer_pipe = _take_standard_streams()
-    answers = Answers(answer_pipe)
+    answers = Replies(answer_pipe)
     orders: SimpleQueue[dict[str, Any]] = SimpleQueue()
     log_with_times()
     # A shell starts background commands with this signal ignored.

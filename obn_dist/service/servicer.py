@@ -18,8 +18,7 @@ from obn_dist.service.intake import Intake, Parts
 from obn_dist.service.jobs import DISK_FULL, Jobs
 from obn_dist.service.metrics import Metrics
 from obn_dist.service.options import CHUNK_BYTES
-from obn_dist.service.refusal import ServiceError
-from obn_dist.service.status import State
+from obn_dist.service.status import ServiceError, State
 from obn_dist.service.store import is_disk_full
 
 logger = logging.getLogger(__name__)

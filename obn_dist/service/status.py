@@ -1,9 +1,14 @@
-"""A job as the server records it and a client sees it."""
+"""A job as the server records it and a client sees it, and the error that crosses the wire."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+from obn_dist.errors import InputError
+
+if TYPE_CHECKING:
+    from grpc import StatusCode
 
 
 class State(StrEnum):
@@ -45,3 +50,11 @@ class JobStatus:
         if self.state is State.CANCELLED:
             return f"Job {self.id} was cancelled, so it has no result. Submit it again."
         return f"Job {self.id} is still {self.state}. Wait for it with 'obn jobs watch {self.id}'."
+
+
+class ServiceError(InputError):
+    """A call that the server refused or could not answer. `status` is its gRPC status code."""
+
+    def __init__(self, status: "StatusCode", message: str) -> None:
+        super().__init__(message)
+        self.status = status

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from obn_dist.errors import InputError
+from obn_dist.service.options import TOKEN_VARIABLE
 from obn_dist.service.store import JobFolder
-from obn_dist.service.tokens import TOKEN_VARIABLE
 from obn_dist.settings import Resources
 
 logger = logging.getLogger(__name__)
 
-Answer = dict[str, Any]
+Reply = dict[str, Any]
 """Its "event" is "done", "refused", "disk full", "crashed", or "stopped" through no fault of the job."""
 RESTART_PAUSE_S = 1
 LONGEST_OUTAGE_S = 600
@@ -31,7 +31,7 @@ class Supervisor:
         self.restarts = 0
         self._command = ["-P", "-m", "obn_dist.service.runner", str(state), resources.model_dump_json()]
         self._orders: asyncio.StreamWriter | None = None
-        self._waiting: dict[str, tuple[asyncio.Future[Answer], Callable[[Answer], None] | None]] = {}
+        self._waiting: dict[str, tuple[asyncio.Future[Reply], Callable[[Reply], None] | None]] = {}
         self._give_up_at = 0.0
 
     async def keep_alive(self, on_readiness: Callable[[bool], Awaitable[None]]) -> None:
@@ -49,13 +49,13 @@ class Supervisor:
         verb: str,
         folder: JobFolder,
         file_name: str,
-        on_progress: Callable[[Answer], None] | None = None,
-    ) -> Answer:
+        on_progress: Callable[[Reply], None] | None = None,
+    ) -> Reply:
         """Have a job checked or run. If cancelled, this returns only once the runner has let go of it."""
         while not self.ready.is_set():
             await self.ready.wait()
         job_id = folder.path.name
-        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         self._waiting[job_id] = answer, on_progress
         self._send(verb=verb, id=job_id, folder=str(folder.path), file_name=file_name)
         try:
@@ -82,7 +82,7 @@ class Supervisor:
         )
         assert process.stdin and process.stdout
         self._orders = process.stdin
-        farewell: Answer | None = None
+        farewell: Reply | None = None
         try:
             while (line := await process.stdout.readline()).endswith(b"\n"):
                 answer = json.loads(line)
@@ -107,7 +107,7 @@ class Supervisor:
                 self._deliver({"event": "stopped" if is_bystander else "crashed", "id": job_id, "message": reason})
         return reason
 
-    def _deliver(self, answer: Answer) -> None:
+    def _deliver(self, answer: Reply) -> None:
         outcome, on_progress = self._waiting[answer["id"]]
         if answer["event"] != "progress":
             del self._waiting[answer["id"]]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from obn_dist import simulate
 from obn_dist.api.job import prepare
-from obn_dist.cluster.blas import one_blas_thread
+from obn_dist.cluster.tasks import one_blas_thread
 from obn_dist.learners.protocol import solve
 from obn_dist.settings import Settings
 

@@ -5,7 +5,7 @@ import numpy as np
 from obn_dist import simulate
 from obn_dist.analysis.agreement import shd
 from obn_dist.api.job import prepare
-from obn_dist.cluster.blas import one_blas_thread
+from obn_dist.cluster.tasks import one_blas_thread
 from obn_dist.learners.protocol import solve
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA

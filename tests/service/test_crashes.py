@@ -8,7 +8,7 @@ import pytest
 from grpc import StatusCode
 
 import obn_dist
-from obn_dist.service.refusal import ServiceError
+from obn_dist.service.status import ServiceError
 from tests.service.harness import ENDLESS, Server, alive, assert_same_result, eventually
 from tests.service.kills import STAGES, kill_trial
 

@@ -13,7 +13,7 @@ from grpc import StatusCode
 
 import obn_dist
 from obn_dist.service.generated import jobs_pb2 as pb
-from obn_dist.service.refusal import ServiceError
+from obn_dist.service.status import ServiceError
 from tests.service.harness import ENDLESS, assert_same_result, eventually
 
 
