@@ -15,7 +15,7 @@ Value = int | float | str
 """A code or a label."""
 
 
-class Entry(BaseModel):
+class Declaration(BaseModel):
     """The declarations for one column. Whatever is left unsaid is read from the file."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -65,7 +65,7 @@ class Codebook(BaseModel):
     format_version: int = Field(FORMAT_VERSION, ge=1)
     sheet: str | None = None
     """The sheet of a workbook to read."""
-    columns: dict[str, Entry] = {}
+    columns: dict[str, Declaration] = {}
     """By column name or glob. Declarations under a column's own name win."""
 
     @model_validator(mode="before")
@@ -105,10 +105,10 @@ def codebook_text(codebook: Codebook) -> str:
     import tomli_w
 
     head = tomli_w.dumps(codebook.model_dump(exclude={"columns"}, exclude_none=True))
-    return "\n".join([head, *(entry_text(name, entry) for name, entry in codebook.columns.items())])
+    return "\n".join([head, *(section_text(name, declaration) for name, declaration in codebook.columns.items())])
 
 
-def entry_text(name: str, entry: Entry) -> str:
+def section_text(name: str, declaration: Declaration) -> str:
     """One section, with each list on one line so that it is easy to reorder."""
     import tomli_w
 
@@ -117,5 +117,5 @@ def entry_text(name: str, entry: Entry) -> str:
             return f"[{', '.join(map(inline, value))}]"
         return tomli_w.dumps({"value": value}).removeprefix("value = ").removesuffix("\n")
 
-    lines = [f"{key} = {inline(value)}\n" for key, value in entry.model_dump(exclude_defaults=True).items()]
+    lines = [f"{key} = {inline(value)}\n" for key, value in declaration.model_dump(exclude_defaults=True).items()]
     return tomli_w.dumps({"columns": {name: {}}}) + "".join(lines)

@@ -9,12 +9,13 @@ import pandas as pd
 
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text, write_file
-from obn_dist.reading.describe import gaps_line, levels_line
-from obn_dist.reading.inventory import Inventory, take_inventory
-from obn_dist.reading.loading import groups_of, survey_of
+from obn_dist.reading.coding import groups_of, survey_of
+from obn_dist.reading.doubts import Doubt, find_doubts
+from obn_dist.reading.loading import take_inventory
 from obn_dist.reading.notices import column_notices, left_out_notices
-from obn_dist.reading.reading import Reading
-from obn_dist.reading.template import write_template
+from obn_dist.reading.roles import Inventory
+from obn_dist.reading.scale import Scale
+from obn_dist.reading.template import gaps_line, levels_line, write_template
 from obn_dist.settings import DataSettings, parse
 
 
@@ -23,6 +24,7 @@ class Inspection:
     """Print it for an overview."""
 
     _inventory: Inventory
+    _doubts: dict[Scale, Doubt]
     rows_used: int | None
     """None while there is a problem."""
     notices: tuple[str, ...]
@@ -41,18 +43,13 @@ class Inspection:
     @property
     def items(self) -> pd.DataFrame:
         """One row per item. `counts` goes with `levels`, and `doubt` is empty unless the item needs a decision."""
-        rows = [
-            (
-                reading.name,
-                tuple(step.code for step in reading.steps),
-                tuple(step.label for step in reading.steps),
-                tuple(map(reading.count, reading.steps)),
-                tuple(reading.missing),
-                reading.text,
-                reading.doubt,
-            )
-            for reading in self._inventory.used
-        ]
+        rows = []
+        for scale in self._inventory.used:
+            doubt = self._doubts.get(scale)
+            steps = doubt.steps if doubt else scale.final_steps
+            levels, labels = tuple(step.code for step in steps), tuple(step.label for step in steps)
+            counts, gaps = tuple(map(scale.count, steps)), tuple(scale.missing)
+            rows.append((scale.name, levels, labels, counts, gaps, scale.text, doubt.text if doubt else ""))
         return pd.DataFrame(rows, columns=["name", "levels", "labels", "counts", "missing", "text", "doubt"])
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
@@ -70,7 +67,7 @@ class Inspection:
         lines = [f"{rows}. Items: {len(used):,}. Columns left out: {len(left_out):,}."]
         if used:
             lines += ["", "Items, with their levels from lowest to highest (and counts)"]
-            lines += [line for reading in used for line in _item_lines(reading)]
+            lines += [line for scale in used for line in _item_lines(scale, self._doubts.get(scale))]
         if left_out:
             lines += ["", "Left out", *(f"  {name}: {reason}" for name, reason in left_out.items())]
         if self.notices:
@@ -80,14 +77,14 @@ class Inspection:
         return "\n".join(map(terminal_text, lines))
 
 
-def _item_lines(reading: Reading) -> list[str]:
+def _item_lines(scale: Scale, doubt: Doubt | None) -> list[str]:
     details = (
-        levels_line(reading),
-        gaps_line(reading),
-        "unordered: a cause only" if reading.entry.ordered is False else "",
-        reading.doubt and f"CHECK: {reading.doubt}",
+        levels_line(scale, doubt),
+        gaps_line(scale),
+        "unordered: a cause only" if scale.declaration.ordered is False else "",
+        doubt and f"CHECK: {doubt.text}",
     )
-    return [f"  {reading.name}  {reading.text}".rstrip(), *(f"      {line}" for line in details if line)]
+    return [f"  {scale.name}  {scale.text}".rstrip(), *(f"      {line}" for line in details if line)]
 
 
 def inspect(data: Any, **options: Any) -> Inspection:
@@ -97,14 +94,14 @@ def inspect(data: Any, **options: Any) -> Inspection:
 
 def inspect_with(data: Any, settings: DataSettings) -> Inspection:
     inventory = take_inventory(data, settings)
-    listed = left_out_notices(inventory)
+    doubts, listed = find_doubts(inventory.used), left_out_notices(inventory)
     try:
         surveys = groups_of(inventory) if settings.by else {"": survey_of(inventory)}
     except InputError as error:
-        return Inspection(inventory, None, tuple(column_notices(inventory)), str(error))
+        return Inspection(inventory, doubts, None, tuple(column_notices(inventory)), str(error))
     common = [n for n in next(iter(surveys.values())).notices if all(n in s.notices for s in surveys.values())]
     notices = [notice for notice in common if notice not in listed]
     for group, survey in surveys.items() if settings.by else ():
         own = [notice for notice in survey.notices if notice not in common]
         notices.append(" ".join([f"Group {group!r}: {survey.rows_used:,} rows.", *own]))
-    return Inspection(inventory, sum(survey.rows_used for survey in surveys.values()), tuple(notices), "")
+    return Inspection(inventory, doubts, sum(survey.rows_used for survey in surveys.values()), tuple(notices), "")

@@ -10,39 +10,39 @@ from dataclasses import dataclass
 
 from obn_dist.reading.names import names_background, pattern, stem
 from obn_dist.reading.off_scale import core
-from obn_dist.reading.reading import MOST_RATING_LEVELS, Reading
+from obn_dist.reading.scale import ID, MOST_RATING_LEVELS, WEIGHT, Scale
+from obn_dist.reading.table import MOST_LEVELS
 from obn_dist.reading.wording import certain_ranks
-from obn_dist.survey.cells import fold
-from obn_dist.survey.items import Level
+from obn_dist.survey.cells import Level, fold
 
 _LEAST_BATTERY = 3
 _LEAST_UNNAMED_BATTERY = 4
 """Beside named batteries, three background columns share their codes too easily by chance."""
 _DOMINANT_SHARE = 0.8
 
-Scale = frozenset[Level]
+Values = frozenset[Level]
 
 
 @dataclass(frozen=True, eq=False)
 class _Candidate:
-    reading: Reading
     scale: Scale
+    values: Values
     """The answers' words if they have any, and otherwise their codes."""
     worded: bool
 
     @property
     def name(self) -> str:
-        return self.reading.column.name
+        return self.scale.column.name
 
 
-def find_batteries(readings: Sequence[Reading], nothing_else: bool) -> list[list[Reading]]:
-    """The default items, in sets on a common scale. `nothing_else`: the file has no other kind of column."""
-    candidates = [_candidate(reading) for reading in readings]
+def find_batteries(scales: Sequence[Scale]) -> list[list[Scale]]:
+    """The default items, in sets on a common scale."""
+    candidates = [_candidate(scale) for scale in scales if not scale.unfit and 0 < len(scale.answers) <= MOST_LEVELS]
     families = _families(candidates)
     in_family = {member for family in families for member in family}
     plain = [member for member in candidates if member in in_family or not _is_background(member)]
-    if nothing_else and _is_matrix(candidates, families, plain):
-        return [[member.reading for member in candidates]]
+    if all(scale.unfit in ("", ID, WEIGHT) for scale in scales) and _is_matrix(candidates, families, plain):
+        return [[member.scale for member in candidates]]
 
     single = _single_questions(candidates)
     batteries = [_sharing(family, named=True) for family in families if family[0].name not in single]
@@ -59,42 +59,42 @@ def find_batteries(readings: Sequence[Reading], nothing_else: bool) -> list[list
     else:
         common = _on_common_scales(rest, _LEAST_BATTERY)
         if _is_dominated(rest):
-            scales = _common_scales(rest, _LEAST_BATTERY)
-            others = _sharing([member for member in rest if not any(member.scale <= s for s in scales)], named=False)
+            usual = _common_scales(rest, _LEAST_BATTERY)
+            others = _sharing([member for member in rest if not any(member.values <= s for s in usual)], named=False)
             batteries.append(list(dict.fromkeys([*common, *others])))
         else:
             lone = [member for member in candidates if member not in taken and member not in rest]
             shared = _sharing(rest, named=False)
-            rest = [member for member in rest if len(member.scale) <= MOST_RATING_LEVELS or member in shared]
+            rest = [member for member in rest if len(member.values) <= MOST_RATING_LEVELS or member in shared]
             batteries += [rest, *([member] for member in lone if _order_is_safe(member, len(rest) + len(taken)))]
-    return [[member.reading for member in battery] for battery in batteries if battery]
+    return [[member.scale for member in battery] for battery in batteries if battery]
 
 
-def _candidate(reading: Reading) -> _Candidate:
-    labels = reading.column.notes.labels
-    if reading.is_coded and not all(value in labels for value in core(reading.numbers)):
-        return _Candidate(reading, frozenset(core(reading.numbers)), worded=False)
-    words = frozenset(fold(reading.column.label(value)) for value in reading.answers)
+def _candidate(scale: Scale) -> _Candidate:
+    labels = scale.column.notes.labels
+    if scale.is_coded and not all(value in labels for value in core(scale.numbers)):
+        return _Candidate(scale, frozenset(core(scale.numbers)), worded=False)
+    words = frozenset(fold(scale.column.label(value)) for value in scale.answers)
     if words == {"false", "true"}:
-        return _Candidate(reading, frozenset((0, 1)), worded=False)
-    return _Candidate(reading, words, worded=True)
+        return _Candidate(scale, frozenset((0, 1)), worded=False)
+    return _Candidate(scale, words, worded=True)
 
 
 def _is_background(member: _Candidate) -> bool:
     """Named like a party or a region, and not answered in the words of a rating."""
-    return names_background(member.name) and not (member.worded and len(member.scale) > 2 and _is_known(member))
+    return names_background(member.name) and not (member.worded and len(member.values) > 2 and _is_known(member))
 
 
 def _is_known(member: _Candidate) -> bool:
-    return certain_ranks(tuple(sorted(map(str, member.scale)))) is not None
+    return certain_ranks(tuple(sorted(map(str, member.values)))) is not None
 
 
 def _order_is_safe(member: _Candidate, others: int) -> bool:
     """For a file without batteries. Two codes have only one order, but sex is no item if there are others."""
     if _is_background(member) and others >= 2:
         return False
-    binary = len(member.scale) == 2 and (member.reading.is_coded or not member.worded)
-    return binary or bool(member.reading.column.order) or (member.worded and _is_known(member))
+    binary = len(member.values) == 2 and (member.scale.is_coded or not member.worded)
+    return binary or bool(member.scale.column.order) or (member.worded and _is_known(member))
 
 
 def _grouped(members: Iterable[_Candidate], key: Callable[[str], str]) -> list[list[_Candidate]]:
@@ -132,20 +132,20 @@ def _is_matrix(candidates: Sequence[_Candidate], families: list[list[_Candidate]
     if len(plain) < len(candidates):
         return False
     if any(member.worded for member in candidates):
-        return all(member.reading.column.order or not member.worded for member in candidates)
-    return any(len(family) == len(candidates) for family in families) or len({m.scale for m in candidates}) == 1
+        return all(member.scale.column.order or not member.worded for member in candidates)
+    return any(len(family) == len(candidates) for family in families) or len({m.values for m in candidates}) == 1
 
 
-def _lacks_only_unused_levels(part: Scale, whole: Scale) -> bool:
+def _lacks_only_unused_levels(part: Values, whole: Values) -> bool:
     return part <= whole and len(whole) - len(part) <= max(1, len(whole) * 0.4)
 
 
 def _sharing(members: Sequence[_Candidate], named: bool) -> list[_Candidate]:
     """The members whose scale another has too, give or take unused levels."""
-    counts = Counter(member.scale for member in members)
+    counts = Counter(member.values for member in members)
 
     def fits(member: _Candidate) -> bool:
-        own = member.scale
+        own = member.values
         return counts[own] > 1 or any(
             _lacks_only_unused_levels(own, other)
             or (named and own <= other and count > 1)
@@ -159,19 +159,19 @@ def _sharing(members: Sequence[_Candidate], named: bool) -> list[_Candidate]:
     return [member for member in members if fits(member)]
 
 
-def _adds_little(member: _Candidate, scale: Scale) -> bool:
+def _adds_little(member: _Candidate, values: Values) -> bool:
     """Whether the answers beyond a scale are so rare that others on it could well lack them."""
-    reading = member.reading
+    scale = member.scale
     beyond = sum(
         count
-        for value, count in reading.answers.items()
-        if (fold(reading.column.label(value)) if member.worded else value) in member.scale - scale
+        for value, count in scale.answers.items()
+        if (fold(scale.column.label(value)) if member.worded else value) in member.values - values
     )
-    return beyond <= max(2, 0.1 * sum(reading.answers.values()))
+    return beyond <= max(2, 0.1 * sum(scale.answers.values()))
 
 
-def _common_scales(members: Sequence[_Candidate], least: int) -> list[Scale]:
-    return [scale for scale, count in Counter(member.scale for member in members).items() if count >= least]
+def _common_scales(members: Sequence[_Candidate], least: int) -> list[Values]:
+    return [scale for scale, count in Counter(member.values for member in members).items() if count >= least]
 
 
 def _on_common_scales(members: Sequence[_Candidate], least: int) -> list[_Candidate]:
@@ -180,7 +180,7 @@ def _on_common_scales(members: Sequence[_Candidate], least: int) -> list[_Candid
         member
         for member in members
         if any(
-            _lacks_only_unused_levels(member.scale, scale) or (scale <= member.scale and _adds_little(member, scale))
+            _lacks_only_unused_levels(member.values, scale) or (scale <= member.values and _adds_little(member, scale))
             for scale in common
         )
     ]
@@ -188,7 +188,7 @@ def _on_common_scales(members: Sequence[_Candidate], least: int) -> list[_Candid
 
 def _is_dominated(members: Sequence[_Candidate]) -> bool:
     """Whether one or two scales make up nearly all of the columns, so that the others stand out."""
-    counts = Counter(member.scale for member in members)
+    counts = Counter(member.values for member in members)
     top = _common_scales(members, _LEAST_BATTERY)
     on_two = sum(sorted(counts[scale] for scale in top)[-2:])
     on_one = [sum(n for part, n in counts.items() if part <= scale and len(scale - part) <= 1) for scale in top]
@@ -197,18 +197,15 @@ def _is_dominated(members: Sequence[_Candidate]) -> bool:
 
 def _by_words(members: Sequence[_Candidate], taken: set[_Candidate]) -> list[list[_Candidate]]:
     """Shared words make a battery whatever the names are. A yes or no alone is too little to go by."""
-    counts = Counter(member.scale for member in members)
+    counts = Counter(member.values for member in members)
     batteries = defaultdict(list)
     for member in members:
         if member in taken:
             continue
-        kin = [
-            scale
-            for scale in counts
-            if scale == member.scale or 2 * len(scale & member.scale) >= max(4, min(len(scale), len(member.scale)) + 1)
-        ]
+        own = member.values
+        kin = [one for one in counts if one == own or 2 * len(one & own) >= max(4, min(len(one), len(own)) + 1)]
         size = sum(counts[scale] for scale in kin)
-        rating = len(member.scale) > 2 and _is_known(member)
+        rating = len(member.values) > 2 and _is_known(member)
         if size >= (2 if rating or (size == len(members) and not taken) else _LEAST_BATTERY):
             batteries[max(kin, key=lambda scale: (counts[scale], sorted(map(str, scale))))].append(member)
     return list(batteries.values())

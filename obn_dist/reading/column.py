@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from obn_dist.arrays import Flags
 from obn_dist.reading.table import Notes, Table
-from obn_dist.survey.cells import fold, identity, is_number, read_cells, tidy
-from obn_dist.survey.items import Level
+from obn_dist.survey.cells import Level, fold, identity, is_number, read_cells, tidy
 
 _FEW = 32
 """Up to this many values, one comparison per value counts faster than a histogram."""
@@ -36,9 +35,9 @@ class Column:
             self._distinct, index = _small_integers(array) or _hashed(array)
         self._index = index.astype(np.uint8, copy=False) if len(self._distinct) <= 256 else index
         if len(self._distinct) <= _FEW:
-            self._counts = np.array([np.count_nonzero(self._index == at) for at in range(len(self._distinct))])
+            self._sizes = np.array([np.count_nonzero(self._index == at) for at in range(len(self._distinct))])
         else:
-            self._counts = np.bincount(self._index, minlength=len(self._distinct))
+            self._sizes = np.bincount(self._index, minlength=len(self._distinct))
 
     def __len__(self) -> int:
         return len(self._index)
@@ -46,7 +45,7 @@ class Column:
     @property
     def distinct(self) -> int:
         """Counts spellings, and costs nothing even for a million of them."""
-        return int(np.count_nonzero(self._counts))
+        return int(np.count_nonzero(self._sizes))
 
     @property
     def holds_dates(self) -> bool:
@@ -60,20 +59,20 @@ class Column:
         """What each distinct cell means. Texts that differ only in capitals take the commonest spelling."""
         values = read_cells(self._distinct.to_pylist())
         spellings: Counter[str] = Counter()
-        for value, count in zip(values, self._counts.tolist(), strict=True):
+        for value, count in zip(values, self._sizes.tolist(), strict=True):
             if isinstance(value, str):
                 spellings[value] += count
         usual = {fold(text): text for text in sorted(spellings, key=lambda text: (spellings[text], text))}
         return [usual[fold(value)] if isinstance(value, str) else value for value in values]
 
     @cached_property
-    def tally(self) -> dict[Level, int]:
+    def counts(self) -> dict[Level, int]:
         """How often each value occurs, without the empty cells."""
-        tally: dict[Level, int] = {}
-        for value, count in zip(self._values, self._counts.tolist(), strict=True):
+        counts: dict[Level, int] = {}
+        for value, count in zip(self._values, self._sizes.tolist(), strict=True):
             if value is not None and count:
-                tally[value] = tally.get(value, 0) + count
-        return tally
+                counts[value] = counts.get(value, 0) + count
+        return counts
 
     def label(self, value: Level) -> str:
         return self.notes.labels.get(value, str(value))
@@ -84,7 +83,7 @@ class Column:
 
     def recode(self, code_of: Callable[[Level | None], int], rows: Any = slice(None)) -> NDArray[np.int8]:
         codes = np.array(
-            [code_of(value) if count else 0 for value, count in zip(self._values, self._counts, strict=True)], np.int8
+            [code_of(value) if count else 0 for value, count in zip(self._values, self._sizes, strict=True)], np.int8
         )
         index = self._index[rows]
         if index.dtype != np.uint8:

@@ -1,25 +1,22 @@
-"""From a file or a table to a survey."""
+"""The stages in turn, with the options and the codebook matched to the file's columns."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from obn_dist.arrays import GAP, Codes, Flags
+from obn_dist.codebook import Codebook, Declaration
 from obn_dist.errors import InputError
-from obn_dist.reading.coding import code_items, used_steps
-from obn_dist.reading.inventory import Inventory, take_inventory
-from obn_dist.reading.notices import column_notices, left_out_notices
-from obn_dist.reading.objections import objections, too_few_items
-from obn_dist.reading.roles import design_series, group_rows
+from obn_dist.reading.batteries import find_batteries
+from obn_dist.reading.coding import groups_of, survey_of
+from obn_dist.reading.column import Column, split_columns
+from obn_dist.reading.names import matching, unknown_column
+from obn_dist.reading.ordering import order_scales
+from obn_dist.reading.readers.formats import read_table
+from obn_dist.reading.roles import Inventory, assign_roles
+from obn_dist.reading.scale import read_scale
+from obn_dist.reading.table import READ_AS_WESTERN
 from obn_dist.settings import DataSettings
-from obn_dist.survey.design import build_design, usable_rows
-from obn_dist.survey.items import Item
 from obn_dist.survey.survey import Survey
 
-_LEAST_ROWS = 3
-_GAPPY = "with a gap (--missing drop)"
+_ROLES = ("weights", "strata", "clusters", "by")
 
 
 def load_survey(data: Any, settings: DataSettings, least_items: int = 2) -> Survey:
@@ -32,128 +29,58 @@ def load_groups(data: Any, settings: DataSettings) -> dict[str, Survey]:
     return groups_of(take_inventory(data, settings))
 
 
-def survey_of(inventory: Inventory, least_items: int = 2) -> Survey:
-    return _code(inventory, least_items).survey(np.ones(inventory.rows, bool))
+def take_inventory(data: Any, settings: DataSettings) -> Inventory:
+    codebook = settings.codebook or Codebook()
+    table = read_table(data, settings.encoding, codebook.sheet)
+    columns = split_columns(table)
+    declarations = _declarations(codebook, columns)
+    if READ_AS_WESTERN in table.notices:
+        _refuse_other_alphabets(settings.missing_codes, declarations)
+    roles = {role: _one_column(role, wanted, columns) for role in _ROLES if (wanted := getattr(settings, role))}
+
+    scales = {
+        name: read_scale(column, declarations[name], () if name in roles.values() else settings.missing_codes)
+        for name, column in columns.items()
+    }
+    free = [scale for name, scale in scales.items() if name not in roles.values()]
+    batteries = find_batteries(free)
+    grouping = [scale for name, scale in scales.items() if name == roles.get("by") and scale.declared]
+    order_scales([scale for scale in (*free, *grouping) if not scale.unfit], batteries)
+
+    inventory = Inventory(settings, scales, {role: scales[name] for role, name in roles.items()}, table.notices)
+    assign_roles(inventory, batteries)
+    return inventory
 
 
-def groups_of(inventory: Inventory) -> dict[str, Survey]:
-    coded, by = _code(inventory), inventory.roles["by"]
-    groups = group_rows(by)
-    if outside := np.count_nonzero(coded.analysable & ~np.logical_or.reduce(list(groups.values()))):
-        notice = f"{_rows(outside)} without a value in {by.name!r} belong to no group."
-        coded = replace(coded, notices=(*coded.notices, notice))
-    surveys = {}
-    for name, rows in groups.items():
-        try:
-            surveys[name] = coded.survey(rows)
-        except InputError as error:
+def _declarations(codebook: Codebook, columns: dict[str, Column]) -> dict[str, Declaration]:
+    declarations: dict[str, dict[str, Any]] = {name: {} for name in columns}
+    claims = [(wanted, own, wanted == key) for key, own in codebook.columns.items() for wanted in (key, *own.also)]
+    for wanted, declaration, _ in sorted(claims, key=lambda claim: (claim[0] in columns, claim[2])):
+        names = matching(wanted, columns)
+        if not names and declaration.use is not False:
+            raise unknown_column(wanted, columns, "The codebook")
+        for name in names:
+            if declaration.levels is not None or declaration.cut is not None:
+                declarations[name] |= {"levels": None, "cut": None, "labels": None, "confirmed": None}
+            declarations[name] |= declaration.model_dump(exclude_defaults=True, exclude={"also"})
+    return {name: Declaration(**declared) for name, declared in declarations.items()}
+
+
+def _refuse_other_alphabets(missing_codes: tuple[str, ...], declarations: dict[str, Declaration]) -> None:
+    """A label that Windows-1252 cannot spell would match no cell, and its garbled twin would stay a level."""
+    declared = (label for own in declarations.values() for label in (*(own.missing or ()), own.blank))
+    for label in (*missing_codes, *declared):
+        if isinstance(label, str) and len(label.encode("cp1252", "ignore")) < len(label):
             raise InputError(
-                f"In the group {name!r} of {by.name!r}: {error} A codebook can merge the group with another, "
-                "or declare it missing."
-            ) from None
-    return surveys
-
-
-@dataclass(frozen=True, eq=False)
-class _Coded:
-    """All rows read, before those to analyse are taken out."""
-
-    items: tuple[Item, ...]
-    codes: Codes
-    dropped: dict[str, Flags]
-    """The rows that are not analysed, under the reason."""
-    design: dict[str, pd.Series]
-    left_out: dict[str, str]
-    notices: tuple[str, ...]
-
-    @property
-    def analysable(self) -> Flags:
-        return ~np.logical_or.reduce(list(self.dropped.values()))
-
-    def survey(self, rows: Flags) -> Survey:
-        analysed = rows & self.analysable
-        counts = {reason: np.count_nonzero(dropped & rows) for reason, dropped in self.dropped.items()}
-        losses = [f"Dropped {_rows(count)} {reason}." for reason, count in counts.items() if count]
-        if (left := np.count_nonzero(analysed)) < _LEAST_ROWS:
-            remedy = "Choose fewer items with --columns, or use --missing impute." if counts.get(_GAPPY) else ""
-            raise InputError(
-                " ".join([*losses, f"With {_rows(left)} there is too little to analyse.", remedy or "Add more rows."])
+                f"The file was read as Windows-1252, which cannot spell {label!r}. Name its encoding, as in "
+                "--encoding windows-1250 (central European) or --encoding windows-1251 (Cyrillic)."
             )
-        codes = self.codes if analysed.all() else np.compress(analysed, self.codes, axis=1)
-        for item, highest in zip(self.items, codes.max(axis=1), strict=True):
-            if highest == GAP:
-                raise InputError(f"Nobody answered {item.name!r}. Leave it out with --columns.")
-        design = build_design(codes, analysed, **self.design)
-        notices = (*self.notices, *losses, *design.notices)
-        return Survey(self.items, codes, design, int(np.count_nonzero(rows)), self.left_out, notices)
 
 
-def _code(inventory: Inventory, least_items: int = 2) -> _Coded:
-    found = objections(inventory)
-    if not found and len(inventory.used) < least_items:
-        found = [too_few_items(inventory)]
-    if found:
-        raise InputError("\n".join(found).rstrip())
-
-    codes, answered = code_items(inventory.used)
-    dropped = {"without any answer": ~answered}
-    design = {role: design_series(reading) for role, reading in inventory.roles.items() if role != "by"}
-
-    def drop(reason: str, rows: Flags) -> None:
-        dropped[reason] = rows & ~np.logical_or.reduce(list(dropped.values()))
-
-    if "weights" in design:
-        drop("with a weight of zero", ~usable_rows(design["weights"]))
-    if (skip := inventory.screened_out) and skip.gate:
-        drop(f"{skip.rule}, for whom most items were skipped by design", skip.rows(skip.gate))
-    if inventory.settings.missing == "drop":
-        drop(_GAPPY, codes.min(axis=0) == GAP)
-
-    items = []
-    for reading in inventory.used:
-        steps = used_steps(reading)
-        items.append(
-            Item(
-                reading.name,
-                levels=tuple(step.code for step in steps),
-                labels=tuple(step.label for step in steps),
-                text=reading.text,
-                group=inventory.groups[reading.column.name],
-                ordered=reading.entry.ordered is not False,
-            )
-        )
-    coded = _Coded(
-        tuple(items),
-        codes,
-        dropped,
-        design,
-        inventory.left_out,
-        (*left_out_notices(inventory), *column_notices(inventory)),
-    )
-    return _without_lost_levels(coded)
-
-
-def _without_lost_levels(coded: _Coded) -> _Coded:
-    """Levels that only dropped rows have, or none at all, are no levels of the analysis."""
-    kept = coded.analysable
-    if np.count_nonzero(kept) < _LEAST_ROWS:
-        return coded
-    items, everyone = [], kept.all()
-    for item, codes in zip(coded.items, coded.codes, strict=True):
-        present = [at for at in range(len(item.levels)) if (codes == at if everyone else (codes == at) & kept).any()]
-        if len(present) < 2:
-            raise InputError(
-                f"{item.name!r} is constant in the {_rows(np.count_nonzero(kept))} that remain. "
-                "Leave it out with --columns."
-            )
-        if len(present) < len(item.levels):
-            positions = np.full(len(item.levels) + 1, GAP, np.int8)
-            positions[present] = range(len(present))
-            codes[:] = positions[codes]
-        levels, labels = zip(*((item.levels[at], item.labels[at]) for at in present), strict=True)
-        items.append(replace(item, levels=levels, labels=labels))
-    return replace(coded, items=tuple(items))
-
-
-def _rows(count: int | np.integer) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"
+def _one_column(role: str, wanted: str, columns: dict[str, Column]) -> str:
+    names = matching(wanted, columns)
+    if len(names) > 1:
+        raise InputError(f"--{role} {wanted!r} matches {len(names)} columns. Name one.")
+    if not names:
+        raise unknown_column(wanted, columns, f"--{role}")
+    return names[0]

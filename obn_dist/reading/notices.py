@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from obn_dist.errors import listed
-from obn_dist.reading.inventory import LONE, Inventory
 from obn_dist.reading.names import names_weight
-from obn_dist.reading.reading import NO_ANSWER, OFF_SCALE, WEIGHT
+from obn_dist.reading.roles import LONE, Inventory
+from obn_dist.reading.scale import NO_ANSWER, OFF_SCALE, WEIGHT
 from obn_dist.survey.cells import identity
 
 
@@ -19,7 +19,7 @@ def left_out_notices(inventory: Inventory) -> list[str]:
     by_reason = defaultdict(list)
     for name, reason in inventory.left_out.items():
         expected = name in inventory.asked or not inventory.settings.columns
-        if expected and inventory.readings[name] not in inventory.roles.values():
+        if expected and inventory.scales[name] not in inventory.roles.values():
             by_reason[reason].append(name)
     return [f"Left out ({reason}): {listed(names)}." for reason, names in by_reason.items()]
 
@@ -27,8 +27,8 @@ def left_out_notices(inventory: Inventory) -> list[str]:
 def _unused_weights(inventory: Inventory) -> Iterator[str]:
     names = [
         name
-        for name, reading in inventory.readings.items()
-        if reading.unfit == WEIGHT or (inventory.left_out.get(name) == LONE and names_weight(name))
+        for name, scale in inventory.scales.items()
+        if scale.unfit == WEIGHT or (inventory.left_out.get(name) == LONE and names_weight(name))
     ]
     if names and not inventory.settings.weights:
         yield f"{listed(names)} may be a sampling weight, and is not used. If it is one, name it with --weights."
@@ -37,10 +37,10 @@ def _unused_weights(inventory: Inventory) -> Iterator[str]:
 def _undeclared_gaps(inventory: Inventory) -> Iterator[str]:
     for reason, verdict in ((OFF_SCALE, "they stand off the scale"), (NO_ANSWER, "they are no answers")):
         cells: Counter[int | float | str] = Counter()
-        for reading in inventory.used:
-            for value, why in reading.missing.items():
+        for scale in inventory.used:
+            for value, why in scale.missing.items():
                 if why == reason:
-                    cells[reading.column.notes.labels.get(value, value)] += reading.column.tally[value]
+                    cells[scale.column.notes.labels.get(value, value)] += scale.column.counts[value]
         if cells:
             yield (
                 f"{cells.total():,} cells with {listed(list(cells))} count as gaps, since {verdict}. "
@@ -51,9 +51,9 @@ def _undeclared_gaps(inventory: Inventory) -> Iterator[str]:
 def _overruled_codes(inventory: Inventory) -> Iterator[str]:
     codes = {identity(code) for code in inventory.settings.missing_codes}
     kept = [
-        reading.name
-        for reading in inventory.used
-        if codes and any(reading.column.is_named(value, codes) for value in reading.answers)
+        scale.name
+        for scale in inventory.used
+        if codes and any(scale.column.is_named(value, codes) for value in scale.answers)
     ]
     if kept:
         yield f"--missing-codes does not apply to {listed(kept)}, whose codes the codebook declares."

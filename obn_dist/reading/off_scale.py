@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 _WIDE_CODE = re.compile(r"9+[5-9]|([5-9])\1+")
@@ -18,14 +17,8 @@ _LEAST_MATES = 2
 _CLIFF = 4
 """From one level to the next, the answers seldom thin out so many times faster than they did before."""
 
-Tally = dict[float, int]
-
-
-@dataclass(frozen=True)
-class OffScale:
-    certain: frozenset[float]
-    """Missing codes beyond reasonable doubt."""
-    doubtful: frozenset[float]
+Counts = dict[float, int]
+_Split = tuple[set[float], set[float]]
 
 
 def core(values: Iterable[float]) -> list[float]:
@@ -103,29 +96,29 @@ def _is_two_sided(values: Sequence[float]) -> bool:
     return len(below) >= max(2, max(below) / step - 1) and abs(max(below) - max(above)) <= step
 
 
-def find_off_scale(tally: Tally, labelled: Collection[float], mates: Sequence[Tally]) -> OffScale:
-    """`labelled` holds the codes that the file labels as answers, and `mates` the rest of the item's battery."""
-    certain, doubtful = _by_position(tally, labelled, mates)
-    doubtful |= _past_cliffs(tally, sorted(set(tally) - certain - doubtful), mates).difference(labelled)
+def find_off_scale(counts: Counts, labelled: Collection[float], mates: Sequence[Counts]) -> _Split:
+    """The certain missing codes and the doubtful. `labelled` are answers by label; `mates` share the battery."""
+    certain, doubtful = _by_position(counts, labelled, mates)
+    doubtful |= _past_cliffs(counts, sorted(set(counts) - certain - doubtful), mates).difference(labelled)
     if any(value < 0 for value in doubtful):
         # If some negative values are answers then all may be, so one question covers them.
         doubtful |= {value for value in certain if -_LONGEST_RATING < value < 0}
-    return OffScale(frozenset(certain - doubtful), frozenset(doubtful))
+    return certain - doubtful, doubtful
 
 
-def _by_position(tally: Tally, labelled: Collection[float], mates: Sequence[Tally]) -> tuple[set[float], set[float]]:
+def _by_position(counts: Counts, labelled: Collection[float], mates: Sequence[Counts]) -> _Split:
     """The certain and the doubtful among the values that stand apart from the scale."""
     certain, doubtful = set[float](), set[float]()
-    scale = core({*tally, *labelled})
-    suspects = set(tally) - set(scale)
+    scale = core({*counts, *labelled})
+    suspects = set(counts) - set(scale)
     if len(labelled) >= 2:
-        unlabelled = {value for value in tally if not min(labelled) <= value <= max(labelled)}
-        if sum(tally[value] for value in unlabelled) < sum(tally.values()) / 2:
+        unlabelled = {value for value in counts if not min(labelled) <= value <= max(labelled)}
+        if sum(counts[value] for value in unlabelled) < sum(counts.values()) / 2:
             suspects |= unlabelled
             scale = [value for value in scale if value not in unlabelled]
     if not suspects or not scale:
         return certain, doubtful
-    if max(suspects) == _LONGEST_RATING and all(tally.get(value, 0) <= _SPARSE for value in (scale[-1], *suspects)):
+    if max(suspects) == _LONGEST_RATING and all(counts.get(value, 0) <= _SPARSE for value in (scale[-1], *suspects)):
         # The thin end of a scale up to 10.
         suspects = {value for value in suspects if value < scale[-1] or (labelled and value not in labelled)}
 
@@ -134,15 +127,15 @@ def _by_position(tally: Tally, labelled: Collection[float], mates: Sequence[Tall
     for value in suspects:
         unused = max(scale[0] - value, value - scale[-1]) / _step(scale) - 1
         if not labelled and any(value in own for own in scales):
-            if not _is_vouched(value, unused, tally, scale, list(zip(mates, scales, strict=True))):
+            if not _is_vouched(value, unused, counts, scale, list(zip(mates, scales, strict=True))):
                 doubtful.add(value)
             continue
         if value < 0:
             # The scale may be one without a midpoint.
-            mirrored = -value in scale and all(-level in tally for level in scale)
+            mirrored = -value in scale and all(-level in counts for level in scale)
             clear = (unused >= _CLEAR_GAP or scale[0] > 0) and len(scale) > 1 and not mirrored
         elif value in _NARROW_CODES:
-            rare = tally[value] < sum(tally.values()) / 10
+            rare = counts[value] < sum(counts.values()) / 10
             far = min(suspects & _NARROW_CODES) - top > _CLEAR_GAP
             clear = rare and far and len(mates) >= _LEAST_MATES and value not in labelled
         else:
@@ -152,7 +145,7 @@ def _by_position(tally: Tally, labelled: Collection[float], mates: Sequence[Tall
 
 
 def _is_vouched(
-    value: float, unused: float, tally: Tally, scale: Sequence[float], mates: Sequence[tuple[Tally, list[float]]]
+    value: float, unused: float, counts: Counts, scale: Sequence[float], mates: Sequence[tuple[Counts, list[float]]]
 ) -> bool:
     """Whether the item is on the longer scale of the mates that have `value` as a level, and just lacks answers."""
     end = 0 if value < scale[0] else -1
@@ -161,22 +154,22 @@ def _is_vouched(
     shorter = [mate for mate, own in mates if value not in own and abs(own[end] - edge) <= _step(scale)]
     if len(shorter) >= len(longer):
         return False
-    if sum((tally.get(edge, 0) <= _SPARSE, tally[value] <= _SPARSE, unused <= 1)) >= 2:
+    if sum((counts.get(edge, 0) <= _SPARSE, counts[value] <= _SPARSE, unused <= 1)) >= 2:
         return True
-    lacks_one_level = any(len(set(own) - set(tally)) <= 1 for own in longer)
+    lacks_one_level = any(len(set(own) - set(counts)) <= 1 for own in longer)
     return lacks_one_level and sum(value in mate for mate in shorter) < _LEAST_MATES
 
 
-def _past_cliffs(tally: Tally, levels: list[float], mates: Sequence[Tally]) -> set[float]:
+def _past_cliffs(counts: Counts, levels: list[float], mates: Sequence[Counts]) -> set[float]:
     """Customary codes that continue a scale, so that only their abrupt rarity gives them away."""
 
     def falls(inner: float, edge: float, tail: list[float], steepness: float = _CLIFF) -> bool:
-        counts = Counter(tally)
+        pooled = Counter(counts)
         for mate in mates:
             if not mate.keys().isdisjoint(tail):
-                counts.update(mate)
-        slope = max(1, counts[inner] / counts[edge])
-        return counts[edge] > steepness * slope * (max(counts[value] for value in tail) + 1)
+                pooled.update(mate)
+        slope = max(1, pooled[inner] / pooled[edge])
+        return pooled[edge] > steepness * slope * (max(pooled[value] for value in tail) + 1)
 
     found = set[float]()
     if any(value % 1 for value in levels):
@@ -191,7 +184,7 @@ def _past_cliffs(tally: Tally, levels: list[float], mates: Sequence[Tally]) -> s
             else falls(rest[1], rest[0], negative)
         ):
             found.update(negative)
-    codes = _NARROW_CODES.intersection(tally)
+    codes = _NARROW_CODES.intersection(counts)
     for at in range(2, len(rest)):
         tail = rest[at:]
         customary = rest[at - 1] < 5 or (len(codes.difference(rest[:at])) >= 2 and max(codes, default=0) > 7)

@@ -1,47 +1,116 @@
-"""The columns that describe the sample: weights, strata, clusters and groups."""
+"""What each column is for: an item, a part of the sampling design, or nothing."""
 
-import pandas as pd
+from collections import Counter
+from dataclasses import dataclass, field
 
-from obn_dist.arrays import Flags
-from obn_dist.errors import InputError
-from obn_dist.reading.limits import MOST_GROUPS
-from obn_dist.reading.reading import Reading
+from obn_dist.reading.names import matching, rejoined, stem, unknown_column
+from obn_dist.reading.scale import CONTINUOUS, IN_OPTION, OFF_SCALE, Scale
+from obn_dist.reading.skips import Skip, find_skipped
+from obn_dist.settings import DataSettings
 
-
-def design_series(reading: Reading) -> pd.Series:
-    """Only empty cells and the codes declared missing for this very column are gaps."""
-    column, own = reading.column, reading.entry.missing or ()
-    cells = pd.Series(column.cells(), name=column.name)
-    if not (own or column.notes.missing):
-        return cells
-    return cells.mask(
-        cells.isin([value for value in column.tally if value in own or column.notes.declares_missing(value)])
-    )
+LONE = "coded, but in no battery"
+SKIPPED = "skipped by design"
+NOT_NAMED = "not in --columns"
 
 
-def group_rows(reading: Reading) -> dict[str, Flags]:
-    """The rows of each group, under its label. A codebook may merge groups, or cut a number into them."""
-    column = reading.column
-    if not reading.declared and column.distinct > MOST_GROUPS:
-        raise InputError(
-            f"--by {column.name!r} would make {column.distinct:,} groups, and the limit is {MOST_GROUPS}. "
-            "Name another column, or cut this one in a codebook."
-        )
-    steps = reading.steps or [
-        reading.step(value)
-        for value in sorted(
-            column.tally if column.holds_dates else reading.answers, key=lambda value: (isinstance(value, str), value)
-        )
+@dataclass(eq=False)
+class Inventory:
+    settings: DataSettings
+    scales: dict[str, Scale]
+    """All columns, in the file's order."""
+    roles: dict[str, Scale]
+    """The columns that --weights, --strata, --clusters and --by name."""
+    notices: tuple[str, ...]
+    asked: set[str] = field(default_factory=set)
+    """The columns that --columns matches."""
+    named: set[str] = field(default_factory=set)
+    """The columns that the user asked for one by one, which must never be left out quietly."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)
+    screened_out: Skip | None = None
+    """The respondents who were not asked most of the items."""
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.scales.values())).column)
+
+    @property
+    def used(self) -> list[Scale]:
+        return [scale for name, scale in self.scales.items() if name not in self.left_out]
+
+
+def assign_roles(inventory: Inventory, batteries: list[list[Scale]]) -> None:
+    left_out = inventory.left_out
+    left_out |= {scale.column.name: f"a design column (--{role})" for role, scale in inventory.roles.items()}
+    _select(inventory, {scale for battery in batteries for scale in battery})
+    _name_groups(inventory)
+    _leave_out_skipped(inventory)
+    inventory.left_out = {name: left_out[name] for name in inventory.scales if name in left_out}
+
+
+def _select(inventory: Inventory, in_battery: set[Scale]) -> None:
+    scales, wanted_columns = inventory.scales, inventory.settings.columns
+    aliases = {scale.name: name for name, scale in scales.items()} | {name: name for name in scales}
+    for wanted in rejoined(wanted_columns, aliases):
+        names = matching(wanted, aliases)
+        if not names:
+            raise unknown_column(wanted, aliases, "--columns")
+        inventory.asked |= {aliases[name] for name in names}
+        if wanted in aliases or not set(wanted) & set("*?["):
+            inventory.named |= {aliases[name] for name in names}
+
+    minus_one_is_missing = any(scale.missing.get(-1) in (OFF_SCALE, IN_OPTION) for scale in scales.values())
+    for name, scale in scales.items():
+        declaration = scale.declaration
+        described = scale.declared or declaration.ordered is not None or declaration.blank is not None
+        spoiled = scale.declared and scale.unfit and declaration.use is None
+        if not wanted_columns and (declaration.use or spoiled):
+            inventory.named.add(name)
+        if wanted_columns and name not in inventory.asked:
+            reason = scale.unfit or NOT_NAMED
+        elif name in inventory.named:
+            reason = scale.unfit
+        elif declaration.use is False:
+            reason = scale.unfit or "use = false in the codebook"
+        elif minus_one_is_missing and set(scale.answers) == {-1, 1} and not scale.declared:
+            reason = "only 1 and -1, which means no answer elsewhere"
+        elif wanted_columns or described or scale in in_battery:
+            reason = scale.unfit
+        else:
+            reason = scale.unfit or (LONE if scale.is_coded else "text, in no battery")
+        if reason:
+            inventory.left_out.setdefault(name, reason)
+
+
+def _name_groups(inventory: Inventory) -> None:
+    stems = {scale.column.name: stem(scale.column.name) for scale in inventory.used}
+    sizes = Counter(stems.values())
+    for scale in inventory.used:
+        own = stems[scale.column.name]
+        default = own if 1 < sizes[own] < len(stems) else ""
+        inventory.groups[scale.column.name] = default if scale.declaration.group is None else scale.declaration.group
+
+
+def _leave_out_skipped(inventory: Inventory) -> None:
+    used = inventory.used
+    dropping = inventory.settings.missing == "drop"
+    if len(used) < 2 or (dropping and inventory.settings.columns):
+        return
+    gates = [
+        scale
+        for name, scale in inventory.scales.items()
+        if name in inventory.left_out and (scale.unfit == CONTINUOUS or (scale.steps and not scale.unfit))
     ]
-    labels = [step.label for step in steps]
-    groups = {}
-    for step in steps:
-        name = step.label if labels.count(step.label) == 1 else f"{step.label} ({step.code})"
-        groups[name] = column.rows_with(set(step.values))
-    if groups and all(len(name) == 2 and name.isalpha() and name.isupper() for name in groups):
-        # Among EU and AS, or DE and ZA, it is North America or Namibia.
-        groups["NA"] = column.spelled("NA")
-    groups = {name: rows for name, rows in groups.items() if rows.any()}
-    if len(groups) < 2:
-        raise InputError(f"--by {column.name!r} does not split the rows into groups. Name another column.")
-    return groups
+    groups = [stem(scale.column.name) for scale in used]
+    skipped = {
+        name: skip
+        for name, skip in find_skipped(used, groups, gates).items()
+        if not (declaration := inventory.scales[name].declaration).impute and declaration.blank is None
+    }
+    sizes = Counter(skipped.values())
+    for name, skip in skipped.items():
+        if skip.gate in gates and 2 * sizes[skip] > len(used):
+            # Most of the questionnaire is not for these respondents, so they go rather than the items.
+            inventory.screened_out = skip
+        elif not (dropping and name in inventory.named):
+            inventory.left_out[name] = f"{SKIPPED}: not asked {skip.rule}"

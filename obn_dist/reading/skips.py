@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obn_dist.arrays import GAP, Flags
-from obn_dist.reading.coding import code_rows, used_steps
 from obn_dist.reading.off_scale import customary_codes
-from obn_dist.reading.reading import CONTINUOUS, Reading
+from obn_dist.reading.scale import CONTINUOUS, Scale
 
 _MOST_ROWS = 5_000
 _LEAST_SKIPS = 20
@@ -27,19 +26,19 @@ _NOT_ASKED = re.compile("skip|not (asked|administered)", re.IGNORECASE)
 class Skip:
     rule: str
     """Who was not asked, to follow "not asked"."""
-    gate: Reading | None = None
+    gate: Scale | None = None
     """The column whose levels decide it, if a single one does."""
     closed: tuple[int, ...] = ()
     bounds: tuple[float, float] | None = None
     """For a continuous gate: those at or beyond either bound were not asked."""
 
-    def rows(self, gate: Reading) -> Flags:
+    def rows(self, gate: Scale) -> Flags:
         if self.bounds is None:
-            return np.isin(code_rows(gate), self.closed)
+            return np.isin(gate.codes(), self.closed)
         return _beyond(_measurements(gate, slice(None)), self.bounds)
 
 
-def find_skipped(items: Sequence[Reading], groups: Sequence[str], others: Sequence[Reading]) -> dict[str, Skip]:
+def find_skipped(items: Sequence[Scale], groups: Sequence[str], others: Sequence[Scale]) -> dict[str, Skip]:
     """By column, a rule under which nearly nobody answered, and which explains most gaps."""
     total = len(items[0].column)
     if all(sum(item.answers.values()) > total - max(_LEAST_SKIPS, _LEAST_SHARE * total) for item in items):
@@ -47,7 +46,7 @@ def find_skipped(items: Sequence[Reading], groups: Sequence[str], others: Sequen
     rows = np.arange(total)
     if total > _MOST_ROWS:
         rows = np.random.default_rng(0).choice(total, _MOST_ROWS, replace=False)
-    codes = np.array([code_rows(item, rows) for item in items])
+    codes = np.array([item.codes(rows) for item in items])
     answered = codes.max(axis=0) != GAP
     rows, codes = rows[answered], codes[:, answered]
     unasked = np.array([_unasked(item, rows) for item in items])
@@ -57,10 +56,10 @@ def find_skipped(items: Sequence[Reading], groups: Sequence[str], others: Sequen
 
     found: dict[str, Skip] = {}
     gaps, totals = _bits(unasked[gappy]), unasked[gappy].sum(axis=1)
-    gates = sorted((*items, *others), key=lambda reading: reading.column.name)
+    gates = sorted((*items, *others), key=lambda scale: scale.column.name)
     for gate in (gate for gate in gates if not gate.unfit):
-        steps = used_steps(gate)
-        at_level = _bits(code_rows(gate, rows) == np.arange(len(steps), dtype=np.int8)[:, None])
+        steps = gate.levels
+        at_level = _bits(gate.codes(rows) == np.arange(len(steps), dtype=np.int8)[:, None])
         sizes = np.bitwise_count(at_level).sum(axis=1)
         possible = np.flatnonzero((sizes >= _LEAST_ROWS_AT_LEVEL) & (_NEARLY_ALL * sizes <= totals.max()))
         skips = np.bitwise_count(gaps[:, None] & at_level[possible]).sum(axis=2)
@@ -69,7 +68,7 @@ def find_skipped(items: Sequence[Reading], groups: Sequence[str], others: Sequen
             levels = tuple(possible[closed[at]].tolist())
             labels = " or ".join(steps[level].label for level in levels)
             found.setdefault(items[gappy[at]].column.name, Skip(f"where {gate.name!r} is {labels}", gate, levels))
-    for gate in (gate for gate in gates if gate.unfit == CONTINUOUS or gate.entry.cut is not None):
+    for gate in (gate for gate in gates if gate.unfit == CONTINUOUS or gate.declaration.cut is not None):
         for at, skip in _by_thresholds(gate, rows, unasked[gappy]):
             found.setdefault(items[gappy[at]].column.name, skip)
     for group in {groups[at] for at in gappy}:
@@ -83,7 +82,7 @@ def find_skipped(items: Sequence[Reading], groups: Sequence[str], others: Sequen
     return found
 
 
-def _by_thresholds(gate: Reading, rows: np.ndarray, unasked: Flags) -> Iterator[tuple[int, Skip]]:
+def _by_thresholds(gate: Scale, rows: np.ndarray, unasked: Flags) -> Iterator[tuple[int, Skip]]:
     """The rows of `unasked` whose gaps lie at one or both ends of a continuous column, such as age."""
     values = _measurements(gate, rows)
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
@@ -113,7 +112,7 @@ def _last_skipped(rising: NDArray[np.float64], gaps: Flags) -> float:
     return float(rising[ends[surplus.argmax()]]) if fits.any() else -math.inf
 
 
-def _measurements(gate: Reading, rows: Any) -> NDArray[np.float64]:
+def _measurements(gate: Scale, rows: Any) -> NDArray[np.float64]:
     """Without missing codes, since an age of 999 would hide the end of the range."""
     values = gate.column.measurements(rows)
     whole = [int(value) for value in np.unique(values[np.isfinite(values) & (values == values.round())])]
@@ -129,7 +128,7 @@ def _bits(flags: Flags) -> NDArray[np.uint64]:
     return np.packbits(np.pad(flags, ((0, 0), (0, -flags.shape[1] % 64))), axis=1).view(np.uint64)
 
 
-def _unasked(item: Reading, rows: np.ndarray) -> Flags:
+def _unasked(item: Scale, rows: np.ndarray) -> Flags:
     """Whoever chose a non-answer in words was asked."""
     gaps = {value for value in item.missing if not isinstance(value, str) or _NOT_ASKED.search(value)}
     return item.column.rows_with({None, *gaps}, rows)

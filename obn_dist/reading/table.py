@@ -1,11 +1,23 @@
-"""A file's content, whatever its format."""
+"""The content of a file or frame, whatever its format, and the largest that is accepted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
-from obn_dist.survey.items import Level
+from obn_dist.errors import InputError
+from obn_dist.survey.cells import Level
 
+MOST_ROWS = 10_000_000
+MOST_COLUMNS = 20_000
+MOST_CELLS = 1_000_000_000
+MOST_ITEMS = 1_000
+MOST_LEVELS = 64
+MOST_GROUPS = 200
+MOST_BYTES = 2 * 2**30
+"""Of a text file or a workbook, unpacked."""
 READ_AS_WESTERN = "The file was read as Windows-1252. If names or labels look wrong, name its encoding with --encoding."
 
 
@@ -31,3 +43,50 @@ class Table:
     notes: dict[int, Notes] = field(default_factory=dict)
     """By column position, since a file's names may repeat."""
     notices: tuple[str, ...] = ()
+
+
+def check_shape(rows: int, columns: int) -> None:
+    for count, most, unit in (
+        (rows, MOST_ROWS, "rows"),
+        (columns, MOST_COLUMNS, "columns"),
+        (rows * columns, MOST_CELLS, "cells"),
+    ):
+        if count > most:
+            raise InputError(
+                f"The data have too many {unit}: the limit is {most:,}. Save only the rows and columns that you need."
+            )
+
+
+def check_bytes(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(
+            f"Unpacked, the file is larger than the limit of {MOST_BYTES / 2**30:g} GiB. "
+            "Save only the columns that you need, or save it as Parquet."
+        )
+
+
+def to_arrow(data: Any) -> pa.Table:
+    """A pandas, polars or Arrow table, without pandas's index. Ordered categories keep their order."""
+    if isinstance(data, pd.DataFrame):
+        check_shape(*data.shape)
+        columns = [to_array(column) for _, column in data.items()]
+        return pa.table(columns, names=[str(name) for name in data.columns])
+    if hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", (0, 0))) == 2:
+        return pa.table(data)
+    raise InputError(
+        f"The data must be a file's path or a pandas, polars or Arrow table, not {type(data).__name__}. "
+        "Wrap it in pandas.DataFrame."
+    )
+
+
+def to_array(cells: "pd.Series | Sequence[Any]") -> pa.Array:
+    """Arrow has no mixed columns, so numbers among text become text, to be read as numbers again later."""
+    categorical = isinstance(cells, pd.Series) and isinstance(cells.dtype, pd.CategoricalDtype)
+    if isinstance(cells, pd.Series) and categorical and not pd.api.types.is_numeric_dtype(cells.cat.categories):
+        codes = cells.cat.codes.to_numpy()
+        categories = pa.array([str(category) for category in cells.cat.categories], pa.string())
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), categories, ordered=cells.cat.ordered)
+    try:
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):
+        return pa.array([None if pd.isna(cell) is True else str(cell) for cell in cells], pa.string())

@@ -1,14 +1,16 @@
-"""The codebook that `obn inspect` writes: it changes nothing until it is edited."""
+"""What `obn inspect` shows of a column, and the codebook that it writes, which changes nothing until it is edited."""
 
 from typing import Any
 
-from obn_dist.codebook import Codebook, Entry, codebook_text, entry_text
+from obn_dist.codebook import Codebook, Declaration, codebook_text, section_text
 from obn_dist.files import terminal_text
-from obn_dist.reading.describe import gaps_line, levels_line
-from obn_dist.reading.inventory import Inventory
+from obn_dist.reading.doubts import Doubt, find_doubts
 from obn_dist.reading.objections import proposals
-from obn_dist.reading.reading import Reading
+from obn_dist.reading.roles import Inventory
+from obn_dist.reading.scale import Scale
+from obn_dist.survey.items import describe_level
 
+_MOST_GAP_CODES = 10
 _GUIDE = """\
 # A codebook for obn. Edit it in a plain text editor, then add --codebook and its name to your command.
 # A line that starts with # is a comment. Under a column's [heading] you may write:
@@ -30,35 +32,56 @@ _GUIDE = """\
 
 def write_template(inventory: Inventory) -> str:
     given = inventory.settings.codebook or Codebook()
-    sections = {name: _section(reading, inventory.left_out.get(name)) for name, reading in inventory.readings.items()}
-    for members, proposal in proposals(inventory.used):
+    doubts = find_doubts(scale for scale in inventory.scales.values() if scale.steps)
+    left_out = inventory.left_out
+    sections = {name: _section(one, doubts.get(one), left_out.get(name)) for name, one in inventory.scales.items()}
+    for members, proposal in proposals({scale: doubts[scale] for scale in inventory.used if scale in doubts}):
         # One section serves all who share a doubt, unless the user has begun to tell them apart.
-        shared = all(member.entry == Entry() for member in members)
+        shared = all(member.declaration == Declaration() for member in members)
         for member in members:
             name = member.column.name
             also = tuple(other.column.name for other in members[1:]) if shared else ()
             changes = proposal.model_dump(exclude_defaults=True) | {"use": True, "also": also, "confirmed": False}
-            advice = f"CHECK: {member.doubt}. Correct the levels, lowest first, then delete 'confirmed = false'."
-            sections[name] = _comments(member, advice) + entry_text(name, member.entry.model_copy(update=changes))
+            advice = f"CHECK: {doubts[member].text}. Correct the levels, lowest first, then delete 'confirmed = false'."
+            lines = section_text(name, member.declaration.model_copy(update=changes))
+            sections[name] = _comments(member, doubts[member], advice) + lines
             if shared and member is not members[0]:
                 del sections[name]
     return "\n".join([_GUIDE + codebook_text(Codebook(sheet=given.sheet)), *sections.values()])
 
 
-def _section(reading: Reading, left_out: str | None) -> str:
-    name, entry = reading.column.name, reading.entry.model_copy(update={"use": left_out is None})
-    steps = reading.steps[::-1] if entry.reverse and not reading.doubt else reading.steps
-    found: dict[str, Any] = {} if reading.declared or not steps else {"levels": tuple(step.code for step in steps)}
+def _section(scale: Scale, doubt: Doubt | None, left_out: str | None) -> str:
+    name, declaration = scale.column.name, scale.declaration.model_copy(update={"use": left_out is None})
+    steps = doubt.steps if doubt else scale.steps
+    found: dict[str, Any] = {} if scale.declared or not steps else {"levels": tuple(step.code for step in steps)}
     if left_out is None:
-        gaps = tuple(dict.fromkeys([*(entry.missing or ()), *reading.missing]))
-        return _comments(reading) + entry_text(
-            name, entry.model_copy(update=found | {"missing": gaps or entry.missing})
+        gaps = tuple(dict.fromkeys([*(declaration.missing or ()), *scale.missing]))
+        return _comments(scale, doubt) + section_text(
+            name, declaration.model_copy(update=found | {"missing": gaps or declaration.missing})
         )
     # As a comment only: the column may yet serve as a stratum or a group, where every code counts.
-    offer = "".join(f"# {line}\n" for line in entry_text(name, Entry(**found)).split("\n")[1:-1])
-    return _comments(reading, f"Left out: {left_out}.") + entry_text(name, entry) + offer
+    offer = "".join(f"# {line}\n" for line in section_text(name, Declaration(**found)).split("\n")[1:-1])
+    return _comments(scale, doubt, f"Left out: {left_out}.") + section_text(name, declaration) + offer
 
 
-def _comments(reading: Reading, verdict: str = "") -> str:
-    details = () if reading.unfit else (levels_line(reading, as_item=not verdict), gaps_line(reading))
-    return "".join(f"# {terminal_text(line)}\n" for line in (reading.column.notes.text, *details, verdict) if line)
+def _comments(scale: Scale, doubt: Doubt | None, verdict: str = "") -> str:
+    details = () if scale.unfit else (levels_line(scale, doubt, as_item=not verdict), gaps_line(scale))
+    return "".join(f"# {terminal_text(line)}\n" for line in (scale.column.notes.text, *details, verdict) if line)
+
+
+def levels_line(scale: Scale, doubt: Doubt | None, as_item: bool = True) -> str:
+    joint = ", " if not as_item or doubt or scale.declaration.ordered is False else " < "
+    steps = doubt.steps if doubt else scale.final_steps
+    return joint.join(f"{describe_level(step.code, step.label)} ({scale.count(step):,})" for step in steps)
+
+
+def gaps_line(scale: Scale) -> str:
+    column = scale.column
+    empty = len(column) - sum(column.counts.values())
+    kind = "empty" if scale.declaration.blank is None else f"empty, counted as {scale.declaration.blank}"
+    parts = [f"{kind} ({empty:,})"] if empty else []
+    parts += [
+        f"{describe_level(value, column.label(value))} ({column.counts[value]:,}; {scale.missing[value]})"
+        for value in sorted(scale.missing, key=lambda value: (isinstance(value, str), value))[:_MOST_GAP_CODES]
+    ]
+    return f"missing: {', '.join(parts)}" if parts else ""

@@ -69,7 +69,7 @@ def _refuse_catalog(data: Path) -> None:
 def _as_arrow_file(frame: Any) -> bytes:
     from pyarrow import feather
 
-    from obn_dist.reading.readers.frames import to_arrow
+    from obn_dist.reading.table import to_arrow
 
     file = BytesIO()
     # The file format allows one dictionary per column.

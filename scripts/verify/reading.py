@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from obn_dist import InputError
-from obn_dist.reading import limits
+from obn_dist.reading import table as limits
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import obn_dist
 from obn_dist import InputError
 from obn_dist.cli.main import main
-from obn_dist.codebook import Codebook, Entry, codebook_text, parse_codebook, read_codebook
+from obn_dist.codebook import Codebook, Declaration, codebook_text, parse_codebook, read_codebook
 from tests.reading.tables import AGREEMENT, answers, battery, levels, load
 
 STORED = Path(__file__).with_name("stored") / "codebook-format-1.toml"
@@ -74,7 +74,7 @@ def test_faults_in_a_codebook_are_named(text, message):
 
 @given(st.text(), st.lists(st.text() | st.integers(-99, 99) | st.floats(-9, 9), max_size=4))
 def test_any_names_survive_the_text_form(name, values):
-    codebook = Codebook(columns={name: Entry(levels=(*values, (1, "a")), text=name, missing=())})
+    codebook = Codebook(columns={name: Declaration(levels=(*values, (1, "a")), text=name, missing=())})
     assert parse_codebook(codebook_text(codebook)) == codebook
 
 
@@ -108,7 +108,7 @@ def test_the_command_shows_levels_gaps_and_reasons(tmp_path, capsys):
     assert f"missing: 9 ({counts[9]}; off the scale)" in shown
     assert "age: continuous" in shown
     assert "\x1b" not in shown
-    assert read_codebook(tmp_path / "c.toml").columns["q1"] == Entry(use=True, levels=(1, 2, 3, 4), missing=(9,))
+    assert read_codebook(tmp_path / "c.toml").columns["q1"] == Declaration(use=True, levels=(1, 2, 3, 4), missing=(9,))
 
 
 def test_the_command_replaces_no_file_unasked(tmp_path):
@@ -155,7 +155,7 @@ ENTRIES = [{}, {}, {}, {"ordered": False}, {"blank": 0}, {"cut": (2,)}, {"revers
 )
 def test_any_table_gives_a_valid_survey_or_a_message(tmp_path_factory, pools, entry, options):
     frame = pd.DataFrame({f"q{at}": answers(pool, 60, at) for at, pool in enumerate(pools)})
-    codebook = Codebook(columns={"q0": Entry(**entry)})
+    codebook = Codebook(columns={"q0": Declaration(**entry)})
     with contextlib.suppress(InputError):
         path = tmp_path_factory.mktemp("codebook") / "c.toml"
         inspection = obn_dist.inspect(frame, codebook=codebook, **options)

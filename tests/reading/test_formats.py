@@ -13,7 +13,7 @@ import pytest
 
 import obn_dist
 from obn_dist import InputError
-from obn_dist.reading import limits
+from obn_dist.reading import table as limits
 from obn_dist.reading.readers import packed
 from tests.reading.tables import AGREEMENT, battery, levels, load
 

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from obn_dist.reading.limits import check_shape
 from obn_dist.reading.readers.formats import Source
-from obn_dist.reading.table import Table
+from obn_dist.reading.table import Table, check_shape
 
 
 def read_parquet(source: Source) -> Table:

@@ -10,11 +10,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from obn_dist.errors import InputError
-from obn_dist.reading.limits import MOST_ROWS, check_shape
 from obn_dist.reading.readers.formats import Source, damaged
 from obn_dist.reading.readers.header import FIRST_ROWS, answers_table, find_header, is_footnote
 from obn_dist.reading.readers.packed import unpacked_bytes
-from obn_dist.reading.table import READ_AS_WESTERN, Table
+from obn_dist.reading.table import MOST_ROWS, READ_AS_WESTERN, Table, check_shape
 from obn_dist.survey.cells import BLANKS
 
 _DELIMITERS = ",;\t|"

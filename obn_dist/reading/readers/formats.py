@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from obn_dist.errors import InputError
-from obn_dist.reading.limits import check_shape
-from obn_dist.reading.readers.frames import to_arrow
 from obn_dist.reading.readers.packed import PACKINGS
-from obn_dist.reading.table import Table
+from obn_dist.reading.table import Table, check_shape, to_arrow
 
 
 @dataclass(frozen=True)

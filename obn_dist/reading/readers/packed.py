@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from obn_dist.errors import InputError
-from obn_dist.reading.limits import check_bytes
+from obn_dist.reading.table import check_bytes
 
 _HELD_UNMEASURED = 2**27
 """A file that unpacks to more is measured first, so that one past the limit never fills the memory."""

@@ -7,10 +7,8 @@ from typing import Any
 import pyreadstat
 
 from obn_dist.errors import InputError
-from obn_dist.reading.limits import check_shape
 from obn_dist.reading.readers.formats import Source, damaged
-from obn_dist.reading.readers.frames import to_arrow
-from obn_dist.reading.table import Notes, Table
+from obn_dist.reading.table import Notes, Table, check_shape, to_arrow
 from obn_dist.survey.cells import read_cell, tidy
 
 _CARD = 80

@@ -8,11 +8,9 @@ import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from obn_dist.errors import InputError
-from obn_dist.reading.limits import check_bytes, check_shape
 from obn_dist.reading.readers.formats import Source
-from obn_dist.reading.readers.frames import to_array
 from obn_dist.reading.readers.header import FIRST_ROWS, answers_table, find_header
-from obn_dist.reading.table import Table
+from obn_dist.reading.table import Table, check_bytes, check_shape, to_array
 from obn_dist.survey.cells import read_cell
 
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')

@@ -1,19 +1,23 @@
-"""How one column is read: which of its values are levels, in what order, and what is in doubt."""
+"""A column's scale: which of its values are answers and which are gaps, and whether it can be an item at all."""
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any
 
-from obn_dist.codebook import Entry
+import numpy as np
+from numpy.typing import NDArray
+
+from obn_dist.arrays import GAP
+from obn_dist.codebook import Declaration
 from obn_dist.errors import InputError
 from obn_dist.reading.column import Column
-from obn_dist.reading.limits import MOST_LEVELS
 from obn_dist.reading.names import names_id, names_weight
-from obn_dist.reading.off_scale import Tally
+from obn_dist.reading.off_scale import Counts
+from obn_dist.reading.table import MOST_LEVELS
 from obn_dist.reading.wording import is_non_answer
-from obn_dist.survey.cells import identity, is_number
-from obn_dist.survey.items import Level
+from obn_dist.survey.cells import Level, identity, is_number
 
 MOST_UNASKED_LEVELS = 20
 """A column with more values is continuous or free text, unless a codebook lists them."""
@@ -44,44 +48,65 @@ class Step:
 
 
 @dataclass(eq=False)
-class Reading:
+class Scale:
     column: Column
-    entry: Entry
+    declaration: Declaration
     answers: dict[Level, int] = field(default_factory=dict)
     """The count of each value that is not missing."""
     missing: dict[Level, str] = field(default_factory=dict)
     """Each value that counts as a gap, with the reason."""
     steps: list[Step] = field(default_factory=list)
+    """Lowest first, before the codebook's `labels` and `reverse`."""
     unfit: str = ""
     """Why the column cannot be an item."""
-    doubt: str = ""
-    """What a person must settle before it can be one."""
-    suspects: tuple[Level, ...] = ()
-    """The values in doubt, which may be missing codes."""
+    unplaced: tuple[Level, ...] = ()
+    """The answers that are on no step, and may be missing codes."""
+    guessed: bool = False
+    """Whether neither the file, nor the words, nor the codebook gave the steps their order."""
 
     @property
     def name(self) -> str:
-        return self.entry.name or self.column.name
+        return self.declaration.name or self.column.name
 
     @property
     def text(self) -> str:
         """The question. A renamed column's own name often is one."""
-        if self.entry.text is not None:
-            return self.entry.text
+        if self.declaration.text is not None:
+            return self.declaration.text
         return self.column.notes.text or (self.column.name if self.name != self.column.name else "")
 
     @property
     def declared(self) -> bool:
-        return self.entry.levels is not None or self.entry.cut is not None
+        return self.declaration.levels is not None or self.declaration.cut is not None
 
     @property
-    def numbers(self) -> Tally:
+    def numbers(self) -> Counts:
         return {value: count for value, count in self.answers.items() if not isinstance(value, str)}
 
     @property
     def is_coded(self) -> bool:
         """Whether the answers are numbers, but for a stray word."""
         return sum(self.numbers.values()) >= 0.95 * sum(self.answers.values())
+
+    @property
+    def final_steps(self) -> list[Step]:
+        steps, labels = self.steps, self.declaration.labels
+        if labels is not None and len(labels) == len(steps):
+            steps = [replace(step, label=label) for step, label in zip(steps, labels, strict=True)]
+        return steps[::-1] if self.declaration.reverse else steps
+
+    @property
+    def levels(self) -> list[Step]:
+        return [step for step in self.final_steps if self.count(step) or self.takes_blanks(step)]
+
+    def takes_blanks(self, step: Step) -> bool:
+        blank = self.declaration.blank
+        return blank is not None and any(self.column.is_named(value, {identity(blank)}) for value in step.values)
+
+    def codes(self, rows: Any = slice(None)) -> NDArray[np.int8]:
+        """Positions in `levels`. Empty cells are gaps, whatever the codebook says of them."""
+        positions = {value: at for at, step in enumerate(self.levels) for value in step.values}
+        return self.column.recode(lambda value: GAP if value is None else positions.get(value, GAP), rows)
 
     def drop(self, value: Level, reason: str) -> None:
         self.missing[value] = reason
@@ -91,48 +116,48 @@ class Reading:
         return Step(value, self.column.label(value), (value,))
 
     def count(self, step: Step) -> int:
-        return sum(self.column.tally.get(value, 0) for value in step.values)
+        return sum(self.column.counts.get(value, 0) for value in step.values)
 
 
-def read_column(column: Column, entry: Entry, missing_codes: tuple[str, ...]) -> Reading:
+def read_scale(column: Column, declaration: Declaration, missing_codes: tuple[str, ...]) -> Scale:
     """Set the declared gaps aside, apply the codebook, and rule out what can be no item."""
-    reading = Reading(column, entry)
-    if column.holds_dates or (column.distinct > _MOST_SPELLINGS and entry.cut is None):
-        reading.unfit = "a date" if column.holds_dates else _kind_of_many(column, column.distinct, len(column))
-        return reading
+    scale = Scale(column, declaration)
+    if column.holds_dates or (column.distinct > _MOST_SPELLINGS and declaration.cut is None):
+        scale.unfit = "a date" if column.holds_dates else _kind_of_many(column, column.distinct, len(column))
+        return scale
 
-    reading.answers = dict(column.tally)
-    listed = _listed_steps(reading)
+    scale.answers = dict(column.counts)
+    listed = _listed_steps(scale)
     kept = {value for step in listed for value in step.values}
-    own = {identity(code) for code in entry.missing or ()}
-    general = {identity(code) for code in missing_codes} if entry.missing is None else set()
-    for value in column.tally:
+    own = {identity(code) for code in declaration.missing or ()}
+    general = {identity(code) for code in missing_codes} if declaration.missing is None else set()
+    for value in column.counts:
         if own and column.is_named(value, own):
-            reading.drop(value, IN_CODEBOOK)
+            scale.drop(value, IN_CODEBOOK)
         elif value in kept:
             continue
         elif column.notes.declares_missing(value):
-            reading.drop(value, IN_FILE)
+            scale.drop(value, IN_FILE)
         elif general and column.is_named(value, general):
-            reading.drop(value, IN_OPTION)
+            scale.drop(value, IN_OPTION)
         elif (value in column.notes.labels or isinstance(value, str)) and is_non_answer(column.label(value)):
-            reading.drop(value, NO_ANSWER)
+            scale.drop(value, NO_ANSWER)
 
-    if entry.cut is not None:
-        reading.steps = _cut_steps(reading, entry.cut)
-    elif entry.levels is not None:
-        reading.steps = [
-            Step(step.code, step.label, tuple(value for value in step.values if value not in reading.missing))
+    if declaration.cut is not None:
+        scale.steps = _cut_steps(scale, declaration.cut)
+    elif declaration.levels is not None:
+        scale.steps = [
+            Step(step.code, step.label, tuple(value for value in step.values if value not in scale.missing))
             for step in listed
         ]
     else:
-        reading.unfit = _unfit(reading)
-    return reading
+        scale.unfit = _unfit(scale)
+    return scale
 
 
-def _listed_steps(reading: Reading) -> list[Step]:
-    column = reading.column
-    by_code = {identity(value): value for value in (*column.notes.labels, *column.tally)}
+def _listed_steps(scale: Scale) -> list[Step]:
+    column = scale.column
+    by_code = {identity(value): value for value in (*column.notes.labels, *column.counts)}
 
     def resolve(name: Level) -> list[Level]:
         key = identity(name)
@@ -141,7 +166,7 @@ def _listed_steps(reading: Reading) -> list[Step]:
         return [code for code, label in column.notes.labels.items() if identity(label) == key] or [name]
 
     steps, seen = [], set[Level]()
-    for level in reading.entry.levels or ():
+    for level in scale.declaration.levels or ():
         values = [value for name in (level if isinstance(level, tuple) else (level,)) for value in resolve(name)]
         if twice := seen.intersection(values):
             raise InputError(f"The codebook lists {twice.pop()!r} twice in the levels of {column.name!r}. Keep one.")
@@ -150,9 +175,9 @@ def _listed_steps(reading: Reading) -> list[Step]:
     return steps
 
 
-def _cut_steps(reading: Reading, cut: tuple[float, ...]) -> list[Step]:
+def _cut_steps(scale: Scale, cut: tuple[float, ...]) -> list[Step]:
     bins: list[list[Level]] = [[] for _ in range(len(cut) + 1)]
-    for value in reading.numbers:
+    for value in scale.numbers:
         bins[bisect_right(cut, value)].append(value)
     points = [f"{point:.12g}" for point in cut]
     inner = [f"{low} to under {high}" for low, high in pairwise(points)]
@@ -160,15 +185,15 @@ def _cut_steps(reading: Reading, cut: tuple[float, ...]) -> list[Step]:
     return [Step(at + 1, labels[at], tuple(values)) for at, values in enumerate(bins)]
 
 
-def _unfit(reading: Reading) -> str:
-    column, answers = reading.column, reading.answers
+def _unfit(scale: Scale) -> str:
+    column, answers = scale.column, scale.answers
     if not answers:
-        return "empty" if not column.tally else "only missing codes"
-    if len(answers) == 1 and reading.entry.blank is None:
+        return "empty" if not column.counts else "only missing codes"
+    if len(answers) == 1 and scale.declaration.blank is None:
         return CONSTANT
     rows = sum(answers.values())
-    asked = reading.entry.ordered is False or column.order or all(value in column.notes.labels for value in answers)
-    ragged = sum(count for value, count in reading.numbers.items() if abs(value * 20 - round(value * 20)) > 1e-4)
+    asked = scale.declaration.ordered is False or column.order or all(value in column.notes.labels for value in answers)
+    ragged = sum(count for value, count in scale.numbers.items() if abs(value * 20 - round(value * 20)) > 1e-4)
     if (
         len(answers) > (MOST_LEVELS if asked else MOST_UNASKED_LEVELS)
         or (len(answers) == rows and (rows >= _LEAST_ROWS_TO_JUDGE or names_id(column.name)))
