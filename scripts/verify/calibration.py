@@ -11,6 +11,7 @@ from obn_dist.analysis.pipeline import Work
 from obn_dist.learners.protocol import solve
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings
+from scripts.verify.targets import expect, heading, row, verify
 
 SURVEYS, REPLICATES, ITEMS = 12, 40, 12
 DESIGNS = {
@@ -44,15 +45,20 @@ def _arrows(design: dict[str, object], seed: int) -> pd.DataFrame:
 
 def main() -> None:
     bins = [f"{low} to {high}" for low, high in pairwise(BINS)]
-    print("| Design |", " | ".join(bins), "| Squared error | With the stiffer penalty |")
-    print("|---" * (len(bins) + 3) + "|")
+    heading("Design", *bins, "Squared error", "With the stiffer penalty")
+    stiffer_wins = []
     for title, design in DESIGNS.items():
         arrows = pd.concat([_arrows(design, seed) for seed in range(SURVEYS)], ignore_index=True)
         binned = arrows.groupby(pd.cut(arrows["default"], BINS, include_lowest=True), observed=False)["true"]
         cells = [f"{true.mean():.0%} of {len(true):,}" if len(true) else "" for _, true in binned]
-        errors = [f"{((arrows[name] - arrows['true']) ** 2).sum() / SURVEYS:.2f}" for name in ("default", "stiffer")]
-        print(f"| {title} |", " | ".join([*cells, *errors]), "|", flush=True)
+        errors = [((arrows[name] - arrows["true"]) ** 2).sum() / SURVEYS for name in ("default", "stiffer")]
+        row(title, *cells, *(f"{error:.2f}" for error in errors))
+        stiffer_wins.append(errors[1] < errors[0])
+        for span, true in binned:
+            if span.left >= 0.5 and len(true):
+                expect(true.mean() >= span.left, f"{title}: at least {span.left:.0%} of the arrows in {span} are true")
+    expect(not all(stiffer_wins), "the stiffer penalty is not better in every design")
 
 
 if __name__ == "__main__":
-    main()
+    verify(main)

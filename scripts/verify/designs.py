@@ -11,24 +11,26 @@ from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.resampling import draw
-from scripts.verify.imputation import mean, networks, row
+from scripts.verify.imputation import mean, networks
+from scripts.verify.targets import check, expect, heading, row, verify
 from tests.survey.designs import DESIGN, clustered_survey, selected_survey, standard_error
 
 
 def _weights():
-    print("| Two items linked by selection, 20 surveys | Measured | Target |\n|---|---|---|")
+    heading("Two items linked by selection, 20 surveys", "Measured", "Target")
     strengths, changed = [], 0
     for seed in range(20):
         data = selected_survey(seed)
         plain, weighted = (networks(data, range(20), weights=weights) for weights in (None, "weight"))
         strengths.append([np.mean([bool(edges) for edges in found]) for found in (plain, weighted)])
         changed += weighted != networks(data.assign(weight=data["weight"] * 1_000), range(20), weights="weight")
-    row("Strength without weights", mean(np.array(strengths)[:, 0]), "")
-    row("Strength with weights", mean(np.array(strengths)[:, 1]), "near 0")
-    row("Surveys that change with weights × 1,000", changed, 0)
+    plain, weighted = np.transpose(strengths)
+    check("Strength without weights", mean(plain), "above 0.5", plain.mean() > 0.5)
+    check("Strength with weights", mean(weighted), "at most 0.1", weighted.mean() <= 0.1)
+    check("Surveys that change with weights × 1,000", changed, 0, changed == 0)
 
 
-def _spread_ratios(data, columns, design):
+def _check_spread(title, data, columns, design):
     survey = load_survey(data, DataSettings(columns=columns, **design))
     weights = np.array([draw(survey, 0, replicate).weights for replicate in range(1_000)])
     ratios = []
@@ -37,29 +39,27 @@ def _spread_ratios(data, columns, design):
         means = weights[:, answered] @ codes[answered] / weights[:, answered].sum(axis=1)
         answers = data[item.name].where(data[item.name].isin(item.levels))
         ratios.append(means.std() / standard_error(answers, *(data[column] for column in design.values())))
-    return f"{min(ratios):.2f} to {max(ratios):.2f}"
+    met = all(0.85 <= ratio <= 1.15 for ratio in ratios)
+    check(title, f"{min(ratios):.2f} to {max(ratios):.2f}", "0.85 to 1.15", met)
 
 
 def _spread():
-    print(
-        "\n| Spread of items' means over 1,000 resamples | Over the linearised standard error | Target |\n|---|---|---|"
-    )
-    row(
-        "60 clusters of 50, intraclass correlation 0.3",
-        _spread_ratios(clustered_survey(0), "Q*", DESIGN),
-        "0.85 to 1.15",
-    )
+    heading("Spread of items' means over 1,000 resamples", "Over the linearised standard error", "Target")
+    _check_spread("60 clusters of 50, intraclass correlation 0.3", clustered_survey(0), "Q*", DESIGN)
     if folder := os.environ.get("OBN_REFERENCE_DIR"):
         nhanes = pd.read_csv(Path(folder, "data", "nhanes2017_phq9_design.csv"))
         design = {"weights": "WTMEC2YR", "strata": "SDMVSTRA", "clusters": "SDMVPSU"}
-        row("NHANES 2017-18, PHQ-9", _spread_ratios(nhanes, "DPQ0*", design), "0.85 to 1.15")
+        _check_spread("NHANES 2017-18, PHQ-9", nhanes, "DPQ0*", design)
 
 
 def _chance_edges():
-    print(
-        "\n| Edges among 10 independent items, 60 clusters of 50, 20 surveys | Effective size | Sample "
-        "| Design ignored | Design used | Simple random sample of that size (target: no fewer) |\n"
-        "|---|---|---|---|---|---|"
+    heading(
+        "Edges among 10 independent items, 60 clusters of 50, 20 surveys",
+        "Effective size",
+        "Sample",
+        "Design ignored",
+        "Design used",
+        "Simple random sample of that size (target: no fewer)",
     )
     for title, correlations in (
         ("Intraclass correlation 0.1", [0.1] * 10),
@@ -74,15 +74,11 @@ def _chance_edges():
             found = networks(data, samples), networks(data, samples, **DESIGN), networks(simple, samples)
             counts.append([list(map(len, each)) for each in found])
         counts = np.array(counts)
-        row(title, f"{np.mean(sizes):.0f}", "full data", *map(mean, counts[:, :, 0].T))
-        row("", "", "a resample", *map(mean, counts[:, :, 1:].mean(axis=2).T))
-
-
-def main():
-    _weights()
-    _spread()
-    _chance_edges()
+        for sample, edges in (("full data", counts[:, :, 0].T), ("a resample", counts[:, :, 1:].mean(axis=2).T)):
+            row(title, f"{np.mean(sizes):.0f}", sample, *map(mean, edges))
+            _, with_design, in_simple = edges.mean(axis=1)
+            expect(with_design <= in_simple, f"{title}, {sample}: no more edges than in a simple random sample")
 
 
 if __name__ == "__main__":
-    main()
+    verify(_weights, _spread, _chance_edges)

@@ -9,6 +9,7 @@ from scipy.special import ndtr
 import obn_dist
 from obn_dist.model.simulation import Simulation
 from obn_dist.questions.effects import effects
+from scripts.verify.targets import expect, heading, row, verify
 
 SURVEYS, REPLICATES, ITEMS = 40, 100, 6
 DESIGNS = {
@@ -55,12 +56,13 @@ def _coverage(design: dict[str, object], seed: int) -> list[dict[str, float]]:
 
 
 def main() -> None:
-    print("| Design | Effect on a level's probability | Average effect | No true effect | Target |")
-    print("|---|---|---|---|---|")
+    heading("Design", "Effect on a level's probability", "Average effect", "No true effect", "Target")
     for title, design in DESIGNS.items():
-        shares = pd.DataFrame([row for seed in range(SURVEYS) for row in _coverage(design, seed)]).mean()
-        print(f"| {title} | {shares['cells']:.1%} | {shares['average']:.1%} | {shares['none']:.1%} | 90% |", flush=True)
+        pairs = pd.DataFrame([pair for seed in range(SURVEYS) for pair in _coverage(design, seed)])
+        shares = pairs[["cells", "average", "none"]].mean()
+        row(title, *(f"{share:.1%}" for share in shares), "90%")
+        expect((shares >= 0.9).all(), f"{title}: each coverage is at least 90%")
 
 
 if __name__ == "__main__":
-    main()
+    verify(main)

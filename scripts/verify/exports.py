@@ -1,7 +1,7 @@
 """Reads each export back with the program that it is meant for.
 
 Needs Graphviz's dot, and Rscript with bnlearn and dagitty, on PATH (conda-forge: graphviz r-bnlearn r-dagitty).
-A row whose program is missing says so.
+A row whose program is missing says so, and counts as missed.
 """
 
 import json
@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import obn_dist
+from scripts.verify.targets import check, heading, verify
 
 NAMES = ["<script>", "=1+1", 'a"b', "größe", "plain", "two words"]
 _R_EDGES = 'cat(sprintf("%s\\t%s\\t%s\\n", edges[[1]], edges[[2]], edges[[3]]), sep = "")'
@@ -112,22 +113,22 @@ def main():
             lambda path: read_by_r(_AVERAGED, path),
         ),
     ]
-    print("| Export and reader | Measured | Target |\n|---|---|---|")
+    heading("Export and reader", "Measured", "Target")
     with tempfile.TemporaryDirectory() as folder:
         errors = np.max([bif_errors(result, Path(folder, "network.bif")) for result in results], axis=0)
         titles = ("pgmpy, conditional", "pgmpy, interventional", "pyAgrum (single precision), conditional")
         for title, error, target in zip(titles, errors, ("1e-9", "1e-9", "1e-6"), strict=True):
-            print(f"| BIF, {title} | largest difference {error:.0e} | {target} |")
+            check(f"BIF, {title}", f"largest difference {error:.0e}", target, error <= float(target))
         for title, result, format, expected, read in checks:
             path = Path(folder, f"network.{format}")
             result.export(path, overwrite=True)
             try:
                 ours = _canonical(_ours(expected))
-                measured = f"{len(_canonical(read(path)) ^ ours)} of {len(ours)} edges differ"
+                differing = len(_canonical(read(path)) ^ ours)
+                check(title, f"{differing} of {len(ours)} edges differ", 0, differing == 0)
             except LookupError as error:
-                measured = f"not checked: {error}"
-            print(f"| {title} | {measured} | 0 |")
+                check(title, f"not checked: {error}", 0, met=False)
 
 
 if __name__ == "__main__":
-    main()
+    verify(main)

@@ -9,6 +9,7 @@ from obn_dist.cluster.tasks import one_blas_thread
 from obn_dist.learners.protocol import solve
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA
+from scripts.verify.targets import expect, heading, row, verify
 
 
 def networks(data, replicates=(FULL_DATA,), **settings):
@@ -18,16 +19,12 @@ def networks(data, replicates=(FULL_DATA,), **settings):
     return [{(work.names[a], work.names[b]) for a, b in one.edges} for one in found]
 
 
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 def mean(values):
     return f"{np.mean(values):.2f} ± {np.std(values, ddof=1) / len(values) ** 0.5:.2f}"
 
 
 def _recovery():
-    print("| Mean SHD, 20 items, 1,000 rows | Complete | Imputed | Dropped | Target |\n|---|---|---|---|---|")
+    heading("Mean SHD, 20 items, 1,000 rows", "Complete", "Imputed", "Dropped", "Target")
     for share, surveys, target in ((0.1, 30, "below dropped, within 2 of complete"), (0.3, 10, "")):
         complete, imputed, dropped = [], [], []
         for seed in range(surveys):
@@ -38,10 +35,13 @@ def _recovery():
                 dropped.append(shd(*networks(gappy, missing="drop"), truth.effects))
         without = mean(dropped) if dropped else "about 1 row is left"
         row(f"{share:.0%} missing, {surveys} surveys", mean(complete), mean(imputed), without, target)
+        if target:
+            met = np.mean(imputed) < np.mean(dropped) and np.mean(imputed) <= np.mean(complete) + 2
+            expect(met, f"{share:.0%} missing: the imputed SHD is {target}")
 
 
 def _independent_items():
-    print("\n| Edges among 20 independent items, 40 surveys | Complete | 30% missing | Target |\n|---|---|---|---|")
+    heading("Edges among 20 independent items, 40 surveys", "Complete", "30% missing", "Target")
     counts = np.array(
         [
             [
@@ -51,12 +51,16 @@ def _independent_items():
             for seed in range(40)
         ]
     )
-    row("Full data", *map(mean, counts[:, :, 0].T), "no more")
-    row("A resample", *map(mean, counts[:, :, 1:].mean(axis=2).T), "no more")
+    for sample, (complete, gappy) in (
+        ("Full data", counts[:, :, 0].T),
+        ("A resample", counts[:, :, 1:].mean(axis=2).T),
+    ):
+        row(sample, mean(complete), mean(gappy), "no more")
+        expect(gappy.mean() <= complete.mean(), f"{sample}: gaps add no edges among independent items")
 
 
 def _directions():
-    print("\n| Edges into the item with 50% gaps; 2,000 rows, 200 pairs | Imputed | Dropped |\n|---|---|---|")
+    heading("Edges into the item with 50% gaps; 2,000 rows, 200 pairs", "Imputed", "Dropped", "Target")
     for title, design, gappy in (
         ("Both share a hidden cause", {"design": "latent"}, 0),
         ("It is the cause", {"edge_probability": 1}, 0),
@@ -69,15 +73,12 @@ def _directions():
             data = truth.data.assign(**{item: truth.data[item].mask(truth.data.index % 2 == 0)})
             found = (networks(data, missing=missing, seed=seed)[0] for missing in ("impute", "drop"))
             into.append([any(target == item for _, target in edges) for edges in found])
-        row(title, *(f"{share:.0%}" for share in np.mean(into, axis=0)))
-
-
-def main():
-    with one_blas_thread():
-        _recovery()
-        _independent_items()
-        _directions()
+        imputed, dropped = np.mean(into, axis=0)
+        # Two standard errors of the difference between two shares of 200.
+        row(title, f"{imputed:.0%}", f"{dropped:.0%}", "within 10 points")
+        expect(abs(imputed - dropped) <= 0.1, f"{title}: imputing moves the direction by at most 10 points")
 
 
 if __name__ == "__main__":
-    main()
+    with one_blas_thread():
+        verify(_recovery, _independent_items, _directions)

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import obn_dist
+from scripts.verify.targets import expect, heading, row, verify
 from tests.service.harness import Server
 from tests.service.kills import STAGES, kill_trial
 
@@ -18,15 +19,18 @@ def main() -> None:
         data = folder / "survey.csv"
         obn_dist.simulate(items=5, rows=300, seed=1, edge_probability=0.5).data.to_csv(data, index=False)
         expected = obn_dist.learn(data, bootstrap=REPLICATES, workers=1, progress=False)
-        print("| Kill | Stage | Moment | Killed | Replicates resumed | Result (target: equal to an undisturbed run) |")
-        print("|---|---|---|---|---|---|")
+        heading("Kill", "Stage", "Moment", "Killed", "Replicates resumed", "Result (target: as if undisturbed)")
+        resumed = 0
         with Server(folder, "--workers=1") as server:
             for number in range(1, KILLS + 1):
                 stage, runner_too = STAGES[number % len(STAGES)], number % 2 == 0
+                # A result that differs raises, since the server's state is then of no use to later trials.
                 moment, kept = kill_trial(server, stage, data, expected, folder / str(number), rng, runner_too)
                 killed = "server and runner" if runner_too else "server"
-                print(f"| {number} | {stage} | {moment} | {killed} | {kept} | equal |", flush=True)
+                row(number, stage, moment, killed, kept, "equal")
+                resumed += kept
+        expect(resumed > 0, "every result is equal, and finished replicates are kept")
 
 
 if __name__ == "__main__":
-    main()
+    verify(main)

@@ -1,7 +1,6 @@
 """The comparison methods against other programs and known graphs: `python -m scripts.verify.methods`."""
 
 import os
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
@@ -15,15 +14,13 @@ from obn_dist.catalogue import METHODS
 from obn_dist.documents import read_edge_list
 from obn_dist.learners.skeleton import Tests
 from obn_dist.streams import FULL_DATA
-from obn_dist.study.tables import markdown_table
+from scripts.verify.targets import check, heading, row, verify
 from tests.learners.surveys import COLLIDERS, binary_answers, both_ways, edges_of, work_on
-
-Row = tuple[str, object, object]
 
 _BNLEARN_BIC = 24073.854
 
 
-def against_bnlearn(shared: Path) -> Iterator[Row]:
+def against_bnlearn(shared: Path) -> None:
     data = pd.read_csv(shared / "data/ocd_depression_24.csv")
     work = work_on(data, "pc")
     tests, at = Tests(work.problem(FULL_DATA).sample), work.names.index
@@ -32,33 +29,29 @@ def against_bnlearn(shared: Path) -> Iterator[Row]:
         abs(tests.z(at(test.x), at(test.y), np.array([at(name) for name in given], np.int64)) - test.z)
         for test, given in zip(reference.itertuples(), reference["given"].str.findall(r"\w+"), strict=True)
     ]
-    yield f"OCD: largest difference from bnlearn's z in {len(gaps)} tests", f"{max(gaps):.1e}", "at most 1e-5"
+    title = f"OCD: largest difference from bnlearn's z in {len(gaps)} tests"
+    check(title, f"{np.max(gaps):.1e}", "at most 1e-5", np.max(gaps) <= 1e-5)
 
     found, theirs = edges_of(data, "pc"), read_edge_list(shared / "reference/ocd_bnlearn_pc_skeleton.csv")
-    yield (
-        f"OCD: pairs that differ from bnlearn's {len(theirs)}-edge PC skeleton",
-        shd(both_ways(found), both_ways(theirs)),
-        0,
-    )
+    differing = shd(both_ways(found), both_ways(theirs))
+    check(f"OCD: pairs that differ from bnlearn's {len(theirs)}-edge PC skeleton", differing, 0, differing == 0)
     shuffles = (data.sample(frac=1, axis=1, random_state=seed) for seed in range(20))
-    yield "OCD: of 20 column orders, those that change `pc`", sum(edges_of(one, "pc") != found for one in shuffles), 0
+    changed = sum(edges_of(one, "pc") != found for one in shuffles)
+    check("OCD: of 20 column orders, those that change `pc`", changed, 0, changed == 0)
     climbs = (work_on(data, "cbn", search="hill-climb", restarts=1, seed=seed) for seed in range(100))
     scores = np.round([work.solve(FULL_DATA).score for work in climbs], 3)
-    yield "OCD: BIC of `cbn` with one climb", f"{scores[0]:.3f}", f"at most {_BNLEARN_BIC}"
+    check("OCD: BIC of `cbn` with one climb", f"{scores[0]:.3f}", f"at most {_BNLEARN_BIC}", scores[0] <= _BNLEARN_BIC)
     reached = f"{(scores <= _BNLEARN_BIC).sum()} ({scores.min():.1f} to {scores.max():.1f})"
-    yield "OCD: of 100 seeds, those whose one climb does as well as bnlearn's", reached, ""
-    yield "OCD: BIC of `cbn` with the default search", f"{work_on(data, 'cbn').solve(FULL_DATA).score:.3f}", ""
+    row("OCD: of 100 seeds, those whose one climb does as well as bnlearn's", reached, "")
+    row("OCD: BIC of `cbn` with the default search", f"{work_on(data, 'cbn').solve(FULL_DATA).score:.3f}", "")
 
 
-def lasso() -> Iterator[Row]:
+def lasso() -> None:
     ordering = {"ordering": [[name] for name in "abcde"]}
     surveys = [binary_answers(5000, seed, signs) for seed, signs in enumerate(5 * list(product((1, -1), repeat=4)))]
     exact = sum(edges_of(data, "lasso", constraints=ordering) == COLLIDERS for data in surveys)
-    yield (
-        "`lasso`: exact recoveries of a → c ← b, c → e ← d; 5,000 rows, all 16 signs",
-        f"{exact} of {len(surveys)}",
-        "",
-    )
+    title = "`lasso`: exact recoveries of a → c ← b, c → e ← d; 5,000 rows, all 16 signs"
+    check(title, f"{exact} of {len(surveys)}", "at least 76", exact >= 76)
 
     gaps = []
     for data, penalty in zip(surveys, (0.5, 5, 50), strict=False):
@@ -66,14 +59,11 @@ def lasso() -> Iterator[Row]:
         peer = LogisticRegression(C=1 / penalty, l1_ratio=1, solver="saga", tol=1e-10, max_iter=10_000, random_state=0)
         for child, rows in table.groupby("item"):
             gaps += list(abs(rows["coefficient"] - peer.fit(data[rows["term"]], data[child]).coef_[0]))
-    yield (
-        f"`lasso`: largest difference from scikit-learn in {len(gaps)} coefficients",
-        f"{max(gaps):.1e}",
-        "at most 1e-4",
-    )
+    title = f"`lasso`: largest difference from scikit-learn in {len(gaps)} coefficients"
+    check(title, f"{np.max(gaps):.1e}", "at most 1e-4", np.max(gaps) <= 1e-4)
 
 
-def sachs(shared: Path) -> Iterator[Row]:
+def sachs(shared: Path) -> None:
     data, truth = (
         pd.read_csv(shared / "data/sachs_853_tertiles.csv"),
         read_edge_list(shared / "reference/sachs_edges.csv"),
@@ -81,13 +71,20 @@ def sachs(shared: Path) -> Iterator[Row]:
     for method in [method for method in METHODS if method != "lasso"]:
         scored = accuracy(edges_of(data, method), truth)
         figure = f"{scored['shd']} ({scored['edges']} edges)"
-        yield f"Sachs: SHD of `{method}` to the {len(truth)} consensus edges", figure, "at most 14" * (method == "obn")
+        title = f"Sachs: SHD of `{method}` to the {len(truth)} consensus edges"
+        if method == "obn":
+            check(title, figure, "at most 14", scored["shd"] <= 14)
+        else:
+            row(title, figure, "")
 
 
 def main() -> None:
     shared = Path(os.environ["OBN_REFERENCE_DIR"])
-    print(markdown_table(["Check", "Measured", "Target"], [*against_bnlearn(shared), *lasso(), *sachs(shared)]))
+    heading("Check", "Measured", "Target")
+    against_bnlearn(shared)
+    lasso()
+    sachs(shared)
 
 
 if __name__ == "__main__":
-    main()
+    verify(main)

@@ -14,6 +14,7 @@ from obn_dist import InputError
 from obn_dist.reading import table as limits
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings
+from scripts.verify.targets import expect, heading, row, verify
 
 _EXPECTED_ITEMS = {
     "ocd_depression_24.csv": 24,
@@ -30,11 +31,12 @@ _EXPECTED_ITEMS = {
 
 
 def public_files():
-    print("| File | Items | Expected | Levels | Rows read | Rows used |\n|---|---|---|---|---|---|")
+    heading("File", "Items", "Expected", "Levels", "Rows read", "Rows used")
     for name, expected in _EXPECTED_ITEMS.items():
         survey = load_survey(Path(os.environ["OBN_REFERENCE_DIR"], "data", name), DataSettings())
         levels = ", ".join(map(str, sorted({len(item.levels) for item in survey.items})))
-        print(f"| {name} | {len(survey.items)} | {expected} | {levels} | {survey.rows_read:,} | {survey.rows_used:,} |")
+        row(name, len(survey.items), expected, levels, f"{survey.rows_read:,}", f"{survey.rows_used:,}")
+        expect(len(survey.items) == expected, f"{name} gives {expected} items")
 
 
 def wide_text(columns):
@@ -49,14 +51,15 @@ def refusals(folder):
     (folder / "columns.csv").write_bytes(wide_text(limits.MOST_COLUMNS + 1))
     (folder / "items.csv").write_bytes(wide_text(limits.MOST_ITEMS + 1))
     (folder / "unpacked.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2**22) * 640)
-    print("\n| Input past a limit | CPU seconds | Message |\n|---|---|---|")
+    heading("Input past a limit", "CPU seconds", "Message")
     for path in sorted(folder.iterdir()):
-        start, message = time.process_time(), "NOT REFUSED"
+        start, message = time.process_time(), None
         try:
             load_survey(path, DataSettings())
         except InputError as error:
             message = str(error).partition(". ")[0]
-        print(f"| {path.name} | {time.process_time() - start:.2f} | {message} |")
+        row(path.name, f"{time.process_time() - start:.2f}", message or "not refused")
+        expect(message, f"{path.name} is refused")
 
 
 def main():
@@ -66,4 +69,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    verify(main)

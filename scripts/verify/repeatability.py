@@ -10,6 +10,7 @@ import obn_dist
 from obn_dist.api.run import prepare, run
 from obn_dist.cluster.connection import connect
 from obn_dist.settings import Resources, Settings
+from scripts.verify.targets import check, heading, verify
 from tests.ray_fixtures import ray_processes
 
 _SETTINGS = {"bootstrap": 60, "restarts": 10}
@@ -51,11 +52,11 @@ def main():
         others["The cache actors killed"] = _run_and_kill(job, cluster, "ray::Shard")
         others["A worker killed"] = _run_and_kill(job, cluster, "ray::obn_task", 1)
 
-    print("| Against one worker in process | Samples with the same graph and score | Target |\n|---|---|---|")
+    heading("Against one worker in process", "Samples with the same graph and score", "Target")
     for name, result in others.items():
         same = sum(one == other for one, other in zip(_graphs(result), expected, strict=True))
-        print(f"| {name} | {same} | {len(expected)} |")
+        check(name, same, len(expected), same == len(expected))
 
 
 if __name__ == "__main__":
-    main()
+    verify(main)

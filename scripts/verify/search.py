@@ -12,22 +12,21 @@ from obn_dist.learners.protocol import solve
 from obn_dist.learners.scores import ordinal_scores
 from obn_dist.streams import FULL_DATA
 from scripts.surveys import complete_rows, work_on
-
-
-def _row(check, measured, target):
-    print(f"| {check} | {measured} | {target} |", flush=True)
+from scripts.verify.targets import check, heading, row, verify
 
 
 def optimum():
     ocd, bfi = complete_rows("OCD"), complete_rows("bfi")
     for criterion, best in (("bic", 23118.607), ("balanced", 23120.613)):
         scores = [work_on(ocd, criterion=criterion, seed=seed).solve(FULL_DATA).score for seed in range(10)]
-        _row(f"OCD, {criterion}: seeds that reach {best}", f"{np.less(scores, best + 1e-3).sum()} of 10", "9")
+        reached = np.less(scores, best + 1e-3).sum()
+        check(f"OCD, {criterion}: seeds that reach {best}", f"{reached} of 10", "9", reached >= 9)
     gaps = [work_on(bfi, seed=seed).solve(FULL_DATA).score - 181325.737 for seed in range(5)]
-    _row("bfi: score above the best known 181325.737, worst of 5 seeds", f"{max(gaps):.1f}", "at most 5")
+    worst = np.max(gaps)
+    check("bfi: score above the best known 181325.737, worst of 5 seeds", f"{worst:.1f}", "at most 5", worst <= 5)
     order, climbs = work_on(ocd), work_on(ocd, search="hill-climb")
     gain = np.mean([climbs.solve(replicate).score - order.solve(replicate).score for replicate in range(200)])
-    _row("OCD, 200 resamples: mean score below that of 10 climbs", f"{gain:.1f}", "at least 25")
+    check("OCD, 200 resamples: mean score below that of 10 climbs", f"{gain:.1f}", "at least 25", gain >= 25)
 
 
 def paper():
@@ -41,7 +40,8 @@ def paper():
     }
     for edge, probability in quoted.items():
         share = shares[tuple(map(work.names.index, edge))]
-        _row(f"The paper's analysis: {' → '.join(edge)}", f"{share:.3f}", f"{probability} ± 0.08")
+        title = f"The paper's analysis: {' → '.join(edge)}"
+        check(title, f"{share:.3f}", f"{probability} ± 0.08", abs(share - probability) <= 0.08)
 
 
 def _mean_shd(design, **options):
@@ -51,17 +51,20 @@ def _mean_shd(design, **options):
         work = work_on(truth.data, **options)
         found = {(work.names[source], work.names[target]) for source, target in work.solve(FULL_DATA).edges}
         distances.append(shd(found, set(truth.edges.itertuples(index=False, name=None))))
-    return f"{np.mean(distances):.2f}"
+    return np.mean(distances)
 
 
 def recovery():
-    for rows, target in ((500, "at most 2.0"), (3000, "at most 0.5")):
-        _row(
-            f"Monotone design, 20 items, {rows:,} rows: mean SHD of 50", _mean_shd({"items": 20, "rows": rows}), target
-        )
     mixed = {"items": 16, "rows": 1000, "levels": "2-7"}
-    _row("Monotone design, 16 items of 2 to 7 levels, 1,000 rows: mean SHD of 50", _mean_shd(mixed), "at most 1.3")
-    _row("The same with `--criterion bic`", _mean_shd(mixed, criterion="bic"), "clearly more")
+    for title, design, most in (
+        ("20 items, 500 rows", {"items": 20, "rows": 500}, 2.0),
+        ("20 items, 3,000 rows", {"items": 20, "rows": 3000}, 0.5),
+        ("16 items of 2 to 7 levels, 1,000 rows", mixed, 1.3),
+    ):
+        distance = _mean_shd(design)
+        check(f"Monotone design, {title}: mean SHD of 50", f"{distance:.2f}", f"at most {most}", distance <= most)
+    with_bic = _mean_shd(mixed, criterion="bic")
+    check("The same with `--criterion bic`", f"{with_bic:.2f}", "at least twice that", with_bic >= 2 * distance)
 
 
 def _pairs_above_half(truth, **options):
@@ -77,7 +80,7 @@ def small_samples():
     truths = [simulate(items=20, rows=120, seed=seed) for seed in range(10, 20)]
     for title, options in (("Monotone design, 20 items, 120 rows", {}), ("With no limit", {"max_parents": 19})):
         true, false, seconds = np.mean([_pairs_above_half(truth, **options) for truth in truths], axis=0)
-        _row(f"{title}: true and false pairs, CPU s a resample", f"{true:.1f}, {false:.1f}, {seconds:.3f}", "")
+        row(f"{title}: true and false pairs, CPU s a resample", f"{true:.1f}, {false:.1f}, {seconds:.3f}", "")
 
 
 def _same_unscreened(work, replicate):
@@ -91,17 +94,13 @@ def screening(links=LINKS):
     for link in links:
         works = [work_on(ocd, link=link, search=search) for search in ("order", "hill-climb")]
         same = [sum(_same_unscreened(work, replicate) for replicate in range(100)) for work in works]
-        _row(
-            f"{link}: OCD resamples of 100 with the unscreened score (order, 10 climbs)", f"{same[0]}, {same[1]}", "98"
-        )
-
-
-def main():
-    print("| Check | Measured | Target |\n|---|---|---|")
-    for check in (optimum, paper, recovery, small_samples, screening):
-        if check.__name__ in sys.argv or len(sys.argv) == 1:
-            check()
+        title = f"{link}: OCD resamples of 100 with the unscreened score (order, 10 climbs)"
+        check(title, f"{same[0]}, {same[1]}", "98", min(same) >= 98)
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (optimum, paper, recovery, small_samples, screening)}
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"There is no check {min(unknown)!r}. Choose from {', '.join(parts)}.")
+    heading("Check", "Measured", "Target")
+    verify(*(parts[name] for name in sys.argv[1:] or parts))

@@ -3,6 +3,7 @@
 import pandas as pd
 
 import obn_dist
+from scripts.verify.targets import expect, heading, row, verify
 
 
 def _pairs(surveys: int, bootstrap: int, restarts: int = 10, **design: object) -> tuple[pd.DataFrame, int]:
@@ -25,8 +26,7 @@ def _share(count: int, total: int) -> str:
 
 
 def _hidden_causes() -> None:
-    print("| No true edges | Rows | Surveys | Pairs found | `suspect` | `directed` (target: at most 5%) |")
-    print("|---|---|---|---|---|---|")
+    heading("No true edges", "Rows", "Surveys", "Pairs found", "`suspect`", "`directed` (target: at most 5%)")
     for title, design in (
         ("Two items share a cause", {"items": 2}),
         ("One factor, 8 items", {"items": 8}),
@@ -37,27 +37,25 @@ def _hidden_causes() -> None:
             pairs, _ = _pairs(surveys, bootstrap=10, restarts=2, design="latent", rows=rows, **design)
             suspect, directed = ((pairs["verdict"] == verdict).sum() for verdict in ("suspect", "directed"))
             cells = title, f"{rows:,}", surveys, len(pairs), f"{suspect / len(pairs):.0%}", _share(directed, len(pairs))
-            print("|", " | ".join(map(str, cells)), "|", flush=True)
+            row(*cells)
+            expect(directed <= 0.05 * len(pairs), f"{title}, {rows:,} rows: at most 5% are directed")
 
 
 def _true_edges() -> None:
-    print("| Monotone, 20 items | Rows | True edges `directed` | `directed` that are right | True edges `suspect` |")
-    print("|---|---|---|---|---|")
-    print("| Target | 3,000 | at least 80%, with 5 levels | at least 97% | |")
+    heading("Monotone, 20 items", "Rows", "True edges `directed`", "`directed` that are right", "True edges `suspect`")
+    row("Target", "3,000", "at least 80%, with 5 levels", "at least 97%", "")
     for levels in ("5", "2-7"):
         for rows in (3_000, 500, 120):
             pairs, true_edges = _pairs(6, bootstrap=30, rows=rows, levels=levels)
             right = pairs.loc[pairs["verdict"] == "directed", "true"]
             suspect = pairs.loc[pairs["verdict"] == "suspect", "true"].sum()
             shares = _share(right.sum(), true_edges), _share(right.sum(), len(right)), f"{suspect / true_edges:.0%}"
-            print(f"| {levels} levels | {rows:,} |", " | ".join(shares), "|", flush=True)
-
-
-def main() -> None:
-    _hidden_causes()
-    print()
-    _true_edges()
+            row(f"{levels} levels", f"{rows:,}", *shares)
+            if rows == 3_000:
+                expect(right.mean() >= 0.97, f"{levels} levels: at least 97% of directed edges are right")
+                if levels == "5":
+                    expect(right.sum() >= 0.8 * true_edges, "5 levels: at least 80% of true edges are directed")
 
 
 if __name__ == "__main__":
-    main()
+    verify(_hidden_causes, _true_edges)
