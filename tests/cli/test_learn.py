@@ -75,6 +75,7 @@ def test_an_unwritable_out_exits_with_2(data, capsys, below):
 
 
 @pytest.mark.parametrize(("listening", "cause"), [(False, "refused"), (True, "something else listens")])
+@pytest.mark.slow
 def test_an_address_without_ray_exits_with_2(data, tmp_path, capsys, listening, cause):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))

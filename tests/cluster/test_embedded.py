@@ -20,7 +20,7 @@ from obn_dist.kernels.jit import cache_root
 from tests.ray_fixtures import ray_processes
 from tests.runs import assert_same_replicates, survey
 
-pytestmark = pytest.mark.skipif(cpu_count() < 2, reason="on one core, short tasks never start Ray")
+pytestmark = [pytest.mark.ray, pytest.mark.skipif(cpu_count() < 2, reason="on one core, short tasks never start Ray")]
 
 
 def is_loopback(text):

@@ -157,6 +157,7 @@ def assert_serves_over_tls(machine, service):
     assert service.wait(60) == 0
 
 
+@pytest.mark.slow
 def test_the_commands_of_the_image(tmp_path):
     warm_up = re.search(r"^RUN (obn .*)$", DOCKERFILE, re.MULTILINE)[1]
     environment = os.environ | {"PATH": f"{TOOLS}:{os.environ['PATH']}"}

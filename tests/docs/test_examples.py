@@ -38,12 +38,21 @@ def run_obn(command):
         assert Path(words[words.index("--out") + 1]).exists(), command
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def needs_server(text):
+    return _SERVE in text or _ADDRESS in text
+
+
+def case(page):
+    marks = [pytest.mark.server] if any(needs_server(text) for _, text in examples(page)) else []
+    return pytest.param(page, id=page.name, marks=marks)
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if examples(page)])
 def test_the_examples_run(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     provide(page, tmp_path)
     for language, text in examples(page):
-        if _SERVE in text or _ADDRESS in text:
+        if needs_server(text):
             address = request.getfixturevalue("server").address
             monkeypatch.setenv("OBN_SERVER", address)
             text = text.replace(_SERVE, "").replace(_ADDRESS, address)

@@ -63,6 +63,7 @@ def test_one_climb_is_the_papers(shared, ocd):
 
 
 @pytest.mark.parametrize("options", [{}, {"search": "exact", "max_parents": 4}], ids=["order", "exact"])
+@pytest.mark.slow
 def test_the_optimum_of_the_papers_data(shared, ocd, options):
     *_, found = search(ocd, criterion="bic", **options)
     assert named(ocd, found) == reference_edges(shared, "ocd_optimum_edges.csv")

@@ -2,6 +2,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -46,6 +47,7 @@ def test_labels_never_overlap_and_a_box_holds_its_group_alone(count, group_count
             assert within(outline, box) if group == item.group else not overlap(outline, box)
 
 
+@pytest.mark.slow
 def test_neighbours_stand_near_each_other_and_the_same_every_time():
     names = [f"q{position}" for position in np.random.default_rng(0).permutation(135)]
     chain = edges_of(list(pairwise(names)))
