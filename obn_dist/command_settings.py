@@ -87,3 +87,16 @@ class DroppingSettings(BaseModel):
 REPLICATES = 2_000
 RANKING_REPLICATES = 200
 """A ranking asks each replicate about every item."""
+
+
+KINDS = ("network", "best", "heatmap", "trace", "effect")
+
+FIGURE_FORMATS = ("svg", "pdf", "png")
+
+FORMATS = {
+    **dict.fromkeys(FIGURE_FORMATS, ("kind", "threshold", "cause", "outcome", "reference", "dpi")),
+    **dict.fromkeys(("dot", "graphml", "dagitty", "bnlearn", "csv", "parquet"), ("kind", "threshold")),
+    "strength": (),
+    "bif": (),
+}
+"""Each format, which is also its file ending, and the options that apply to it."""

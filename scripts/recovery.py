@@ -6,7 +6,7 @@ import pandas as pd
 
 import obn_dist
 from obn_dist.analysis.agreement import pairs_of, shd
-from obn_dist.cli.tables import print_table
+from obn_dist.cli.printing import print_table
 from obn_dist.documents import read_edge_list
 
 

@@ -38,7 +38,7 @@ _LEAST_ROWS = 10
 class StabilityResult(Stability):
     def plot(self) -> "Figure":
         """Each statistic's mean correlation, and the central 90% of subsamples, by the share dropped."""
-        from obn_dist.report.stability import plot_stability
+        from obn_dist.report.figure import plot_stability
 
         return plot_stability(self)
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from obn_dist.batch.manifest import SUMMARY, read_manifest
 from obn_dist.cli.options import add_settings, read_settings
+from obn_dist.cli.printing import print_table
 from obn_dist.cli.remote import JOB_FAILED, add_server_options, open_client
-from obn_dist.cli.tables import print_table
 from obn_dist.errors import InputError
 from obn_dist.settings import Resources
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def batch_options(parser: ArgumentParser) -> None:
     parser.add_argument("manifest", type=Path, metavar="MANIFEST", help="a TOML file with [[analysis]] tables")
     parser.add_argument("--out", metavar="DIR", help="default: the manifest's 'out', or NAME-results beside it")
     parser.add_argument("--overwrite", action="store_true", help="replace analyses whose data or settings changed")
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, Resources)
 
 
-def run(arguments: Namespace) -> int:
+def batch_command(arguments: Namespace) -> int:
     manifest, resources = read_manifest(arguments.manifest, arguments.out), read_settings(arguments, Resources)
     if arguments.server and resources != Resources():
         raise InputError("A server has its own cores. Give either --server, or --workers and --address.")

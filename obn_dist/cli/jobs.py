@@ -5,8 +5,8 @@ import logging
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
+from obn_dist.cli.printing import print_table
 from obn_dist.cli.remote import JOB_FAILED, add_server_options, open_client
-from obn_dist.cli.tables import print_table
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
 from obn_dist.service.status import JobStatus, RunningEdge, State
@@ -84,7 +84,7 @@ def watch(client: "Client", arguments: Namespace) -> int:
 
 
 def fetch(client: "Client", arguments: Namespace) -> int:
-    from obn_dist.cli.closing import print_result
+    from obn_dist.cli.printing import print_result
     from obn_dist.store.ownership import check_out
 
     check_out(arguments.out, arguments.overwrite)
@@ -108,7 +108,7 @@ def delete(client: "Client", arguments: Namespace) -> int:
 ACTIONS = {"list": list_jobs, "show": show, "watch": watch, "fetch": fetch, "cancel": cancel, "delete": delete}
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def jobs_options(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=ACTIONS, help="watch and fetch return when the job has ended")
     parser.add_argument("id", nargs="?", metavar="ID", help="the job, for every action but list")
     parser.add_argument("--out", metavar="DIR", help="fetch: the result folder or an s3:// URI")
@@ -117,7 +117,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_server_options(parser)
 
 
-def run(arguments: Namespace) -> int:
+def jobs_command(arguments: Namespace) -> int:
     action = arguments.action
     if action == "list" and arguments.id:
         raise InputError("'obn jobs list' takes no id. For one job, use 'obn jobs show ID'.")

@@ -15,23 +15,23 @@ from obn_dist.errors import InputError
 from obn_dist.version import __version__
 
 COMMANDS = {
-    "learn": "learn a network and its edge probabilities from a survey",
-    "inspect": "show what would be used from a file, and write a codebook",
-    "effect": "the causal effect of one item on another",
-    "rank": "rank all items by their effect on one outcome",
-    "query": "an item's distribution, given observations or interventions",
-    "report": "write a result's report page again",
-    "export": "write a result as a figure or in another program's format",
-    "stability": "how well the edges hold when respondents are dropped",
-    "compare": "run several methods on one survey",
-    "simulate": "write a simulated survey and its true edges",
-    "study": "run the simulation study",
-    "batch": "run the analyses that a manifest lists",
-    "serve": "take jobs over gRPC",
-    "submit": "send a job to a server",
-    "jobs": "list, watch, cancel, fetch or delete a server's jobs",
+    "learn": ("learning", "learn a network and its edge probabilities from a survey"),
+    "inspect": ("learning", "show what would be used from a file, and write a codebook"),
+    "effect": ("questions", "the causal effect of one item on another"),
+    "rank": ("questions", "rank all items by their effect on one outcome"),
+    "query": ("questions", "an item's distribution, given observations or interventions"),
+    "report": ("publishing", "write a result's report page again"),
+    "export": ("publishing", "write a result as a figure or in another program's format"),
+    "stability": ("learning", "how well the edges hold when respondents are dropped"),
+    "compare": ("learning", "run several methods on one survey"),
+    "simulate": ("simulation", "write a simulated survey and its true edges"),
+    "study": ("simulation", "run the simulation study"),
+    "batch": ("batch", "run the analyses that a manifest lists"),
+    "serve": ("serve", "take jobs over gRPC"),
+    "submit": ("submit", "send a job to a server"),
+    "jobs": ("jobs", "list, watch, cancel, fetch or delete a server's jobs"),
 }
-"""Each is a module here, with `add_arguments(parser)` and `run(arguments)`."""
+"""Each command's summary, after the module here that has its `NAME_options(parser)` and `NAME_command(arguments)`."""
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -55,12 +55,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"obn_dist {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
+    for name, (home, summary) in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if words[:1] == [name]:
-            module = import_module(f"obn_dist.cli.{name}")
-            module.add_arguments(subparser)
-            subparser.set_defaults(run=module.run)
+            module = import_module(f"obn_dist.cli.{home}")
+            getattr(module, f"{name}_options")(subparser)
+            subparser.set_defaults(run=getattr(module, f"{name}_command"))
     arguments = parser.parse_args(words)
 
     # Collecting garbage among the libraries' objects, while they load and at exit, is a quarter of a short command.

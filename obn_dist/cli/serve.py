@@ -8,7 +8,7 @@ from obn_dist.service.options import DEFAULT_ADDRESS, TOKEN_VARIABLE, Address, L
 from obn_dist.settings import Resources
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def serve_options(parser: ArgumentParser) -> None:
     parser.add_argument("--state", required=True, type=Path, metavar="DIR", help="where jobs and results are kept")
     parser.add_argument(
         "--listen", default=DEFAULT_ADDRESS, metavar="HOST:PORT", help="port 0 takes a free one (default: %(default)s)"
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, Limits)
 
 
-def run(arguments: Namespace) -> None:
+def serve_command(arguments: Namespace) -> None:
     import asyncio
 
     from obn_dist.service.access import Access

@@ -10,7 +10,7 @@ from obn_dist.cli.remote import add_server_options, open_client
 from obn_dist.settings import Settings
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def submit_options(parser: ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="the survey, as for 'obn learn'")
     parser.add_argument("--wait", action="store_true", help="return when the job ends")
     parser.add_argument("--out", metavar="DIR", help="wait, and fetch the result into this folder")
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, Settings)
 
 
-def run(arguments: Namespace) -> int:
+def submit_command(arguments: Namespace) -> int:
     settings = read_settings(arguments, Settings)
 
     from obn_dist.service.client import check_destination, kept_on_server

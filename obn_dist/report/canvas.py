@@ -13,8 +13,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from obn_dist.report.drawing import Drawing, Group, Part, Shape, Text
-from obn_dist.report.graph_files import printable
+from obn_dist.report.drawing import Drawing, Group, Part, Shape, Text, printable
 from obn_dist.report.style import FONTS
 
 _POINTS_PER_INCH = 72

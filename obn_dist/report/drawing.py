@@ -3,6 +3,7 @@
 Lengths are in points. The origin is at the top left, and y grows downwards.
 """
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -10,10 +11,12 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
-from obn_dist.report.graph_files import printable
 from obn_dist.report.style import FONT_SIZE, INK, LINE_HEIGHT
 
 Point = tuple[float, float]
+
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+"""XML, and so SVG, has no way to hold most of these."""
 
 _WIDTH_CLASSES = {
     " !',./:;I[\\]fijlt|": 0.28,
@@ -72,6 +75,10 @@ class Drawing:
     height: float
     parts: Sequence[Part]
     description: str = ""
+
+
+def printable(text: str) -> str:
+    return UNPRINTABLE.sub(" ", text)
 
 
 def line(points: Sequence[Point], stroke: str, width: float = 0.6, dashes: tuple[float, ...] = ()) -> Shape:

@@ -7,12 +7,11 @@ from typing import Any
 
 from obn_dist.analysis.consensus import Threshold
 from obn_dist.analysis.record import Analysis
+from obn_dist.command_settings import FIGURE_FORMATS, FORMATS
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text, refuse_existing, write_file
 from obn_dist.report import graph_files
 from obn_dist.report.bif import bif
-from obn_dist.report.choices import FIGURE_FORMATS, FORMATS
-from obn_dist.report.dot import dot
 from obn_dist.report.figure import chosen_network, plot, plot_panels, save
 
 
@@ -70,4 +69,4 @@ def _content(analysis: Analysis, format: str, kind: str | None, threshold: Thres
     network = chosen_network(analysis, kind or "network", threshold)
     if format == "dagitty":
         return graph_files.dagitty(network)
-    return dot(analysis, network) if format == "dot" else graph_files.graphml(analysis, network)
+    return graph_files.dot(analysis, network) if format == "dot" else graph_files.graphml(analysis, network)

@@ -3,20 +3,21 @@
 from collections.abc import Mapping
 from math import sqrt
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from obn_dist.analysis.consensus import MAJORITY, Consensus, Threshold, best_network, consensus
 from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.stability import CONFIDENCE, LEAST_CORRELATION, STATISTICS, Stability
+from obn_dist.command_settings import KINDS
 from obn_dist.errors import InputError
 from obn_dist.files import write_file
 from obn_dist.report.charts import draw_trace
-from obn_dist.report.choices import FIGURE_FORMATS, KINDS
 from obn_dist.report.drawing import Drawing
 from obn_dist.report.effects import effect_figure
 from obn_dist.report.graph_files import require_resamples
 from obn_dist.report.heatmap import draw_heatmap
 from obn_dist.report.network import all_items, network_figure, panels_figure
+from obn_dist.report.style import FONT_SIZE, MUTED, PALETTE
 from obn_dist.survey.items import Level
 
 if TYPE_CHECKING:
@@ -83,12 +84,34 @@ def plot_panels(
     return _figure(panels_figure(all_items(analyses.values()), networks, columns))
 
 
-def save(figure: "Figure", path: str | PathLike[str], format: str | None = None, dpi: float | None = None) -> None:
+def plot_stability(stability: Stability) -> "Figure":
+    """The band's lower edge crosses the dotted line where the CS coefficient's condition fails."""
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+
+    figure = Figure(figsize=(7, 2.3), layout="constrained")
+    by_share = stability.correlations.groupby("dropped")
+    panels = figure.subplots(1, len(STATISTICS), sharex=True, sharey=True)
+    for axes, (name, coefficient) in zip(panels, stability.coefficients.items(), strict=True):
+        values = by_share[name]
+        mean, low, high = values.mean(), values.quantile(1 - CONFIDENCE), values.quantile(CONFIDENCE)
+        axes.fill_between(mean.index, low, high, color=PALETTE[0], alpha=0.2, linewidth=0)
+        axes.plot(mean, color=PALETTE[0], marker="o", markersize=3, linewidth=1)
+        axes.axhline(LEAST_CORRELATION, color=MUTED, linestyle=":", linewidth=1)
+        axes.set_title(f"{name}, CS {coefficient:.2f}".replace("nan", "undefined"), fontsize=FONT_SIZE)
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.tick_params(labelsize=FONT_SIZE - 1)
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_xlim(left=0)
+    panels[0].set_ylim(min(0, panels[0].get_ylim()[0]), 1.03)
+    panels[0].set_ylabel("Correlation with the full data", fontsize=FONT_SIZE)
+    figure.supxlabel("Respondents dropped", fontsize=FONT_SIZE)
+    return figure
+
+
+def save(figure: "Figure", path: str | PathLike[str], format: str, dpi: float | None) -> None:
     from obn_dist.report.canvas import figure_bytes
 
-    format = format or Path(path).suffix.lower().lstrip(".")
-    if format not in FIGURE_FORMATS:
-        raise InputError(f"Cannot write a figure as {path}. End its name in .svg, .pdf or .png.")
     finest = int(sqrt(_MOST_PIXELS / figure.get_size_inches().prod()))
     if dpi is not None and not 10 <= dpi <= finest:
         raise InputError(f"This figure cannot have {dpi:g} dpi. Choose from 10 to {finest}, or write SVG or PDF.")

@@ -2,8 +2,7 @@
 
 from markupsafe import Markup, escape
 
-from obn_dist.report.drawing import Drawing, Group, Part, Shape, Text
-from obn_dist.report.graph_files import printable
+from obn_dist.report.drawing import Drawing, Group, Part, Shape, Text, printable
 from obn_dist.report.style import FONTS
 
 _TEMPLATES = {"M": "M{:.1f} {:.1f}", "L": "L{:.1f} {:.1f}", "Q": "Q{:.1f} {:.1f} {:.1f} {:.1f}", "Z": "Z"}

@@ -1,13 +1,16 @@
-"""obn simulate"""
+"""The commands that make up their own surveys: simulate and study."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from obn_dist.cli.options import add_settings, read_settings
+from obn_dist.cli.printing import log
 from obn_dist.command_settings import SimulationSettings
 from obn_dist.errors import InputError
-from obn_dist.files import csv_text, refuse_existing, whole_file
+from obn_dist.files import csv_text, refuse_existing, terminal_text, whole_file
+from obn_dist.settings import Resources
+from obn_dist.study.scenarios import StudySettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +18,7 @@ if TYPE_CHECKING:
 _ENDINGS = (".csv", ".csv.gz", ".parquet", ".arrow")
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def simulate_options(parser: ArgumentParser) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help=f"the survey: {', '.join(_ENDINGS)}")
     parser.add_argument(
         "--truth",
@@ -27,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, SimulationSettings)
 
 
-def run(arguments: Namespace) -> None:
+def simulate_command(arguments: Namespace) -> None:
     settings = read_settings(arguments, SimulationSettings)
     out: Path = arguments.out
     ending = next((ending for ending in _ENDINGS if out.name.lower().endswith(ending)), None)
@@ -63,3 +66,24 @@ def _write_survey(survey: "pd.DataFrame", file: BinaryIO, ending: str) -> None:
     else:
         writers = {".csv": csv.write_csv, ".parquet": parquet.write_table, ".arrow": feather.write_feather}
         writers[ending](table, file)
+
+
+def study_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", metavar="DIR", required=True, help="for the tables and figures; an unfinished study there is continued"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace another study in that folder")
+    add_settings(parser, StudySettings)
+    add_settings(parser, Resources)
+
+
+def study_command(arguments: Namespace) -> None:
+    settings, resources = read_settings(arguments, StudySettings), read_settings(arguments, Resources)
+
+    from obn_dist.api.progress import progress_bar
+    from obn_dist.study.running import run_study
+
+    with progress_bar("simulated surveys") as on_progress:
+        study = run_study(settings, resources, arguments.out, on_progress, arguments.overwrite)
+    print(study.markdown(), end="")
+    log.info("The figures and every trial are in %s.", terminal_text(arguments.out))

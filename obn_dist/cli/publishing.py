@@ -1,9 +1,13 @@
-"""obn report: write a result's page again, without the data."""
+"""The commands that write a result out for others: report and export."""
 
 from argparse import ArgumentParser, Namespace
 
+from obn_dist.command_settings import FORMATS, KINDS
+from obn_dist.errors import InputError
+from obn_dist.files import refuse_existing, write_file
 
-def add_threshold(parser: ArgumentParser) -> None:
+
+def _add_threshold(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--threshold",
         metavar="STRENGTH|estimated|paper",
@@ -12,9 +16,9 @@ def add_threshold(parser: ArgumentParser) -> None:
     )
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def report_options(parser: ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="a result folder")
-    add_threshold(parser)
+    _add_threshold(parser)
     parser.add_argument(
         "--effect",
         nargs=2,
@@ -27,11 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the file of --out if it exists")
 
 
-def run(arguments: Namespace) -> None:
+def report_command(arguments: Namespace) -> None:
     from obn_dist.analysis.consensus import MAJORITY
     from obn_dist.api.result import Result, load
-    from obn_dist.errors import InputError
-    from obn_dist.files import refuse_existing, write_file
     from obn_dist.report.page import render, render_groups
     from obn_dist.store.format import REPORT
     from obn_dist.store.places import place_of, write
@@ -59,3 +61,31 @@ def run(arguments: Namespace) -> None:
         for folder, content in [*pages, (place, page)]:
             write(folder, REPORT, content.encode())
     print(arguments.out or f"{place}/{REPORT}")
+
+
+def export_options(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a result folder")
+    parser.add_argument("--out", required=True, metavar="FILE", help="the file to write, such as network.pdf")
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+    parser.add_argument(
+        "--format",
+        choices=FORMATS,
+        help="default: the file's ending. bnlearn is its model string, strength its table of arc strengths",
+    )
+    parser.add_argument(
+        "--kind", choices=KINDS, help="network: the consensus (default). best: the best network on the full data"
+    )
+    _add_threshold(parser)
+    parser.add_argument("--cause", metavar="ITEM", help="for a figure of an effect")
+    parser.add_argument("--outcome", metavar="ITEM", help="for a figure of an effect")
+    parser.add_argument("--reference", metavar="LEVEL", help="the cause's level to compare with (default: lowest)")
+    parser.add_argument("--dpi", type=int, help="the resolution of a PNG (default: 600)")
+
+
+def export_command(arguments: Namespace) -> None:
+    from obn_dist.api.result import load
+    from obn_dist.report.export import export
+
+    options = {name: getattr(arguments, name) for names in FORMATS.values() for name in names}
+    export(load(arguments.folder), arguments.out, arguments.format, overwrite=arguments.overwrite, **options)
+    print(arguments.out)

@@ -1,0 +1,110 @@
+"""What commands print, as plain text, so that no name is cut short, wrapped or taken for markup."""
+
+import logging
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from obn_dist.files import terminal_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from obn_dist.api.result import GroupResults, Result
+    from obn_dist.store.places import Location
+
+log = logging.getLogger("obn_dist")
+
+_ROWS = 20
+
+
+def print_table(table: "pd.DataFrame", digits: int = 2) -> None:
+    """Numbers are set right and the rest left. What is missing shows as a dash."""
+    import pandas as pd
+
+    def text(cell: Any) -> str:
+        if pd.isna(cell):
+            return "-"
+        return f"{cell:z.{digits}f}" if isinstance(cell, float) else terminal_text(str(cell))
+
+    columns = []
+    for name, values in table.items():
+        cells = [terminal_text(str(name)), *map(text, values)]
+        width = max(map(len, cells))
+        columns.append([cell.rjust(width) if values.dtype.kind in "fi" else cell.ljust(width) for cell in cells])
+    for row in zip(*columns, strict=True):
+        print("  ".join(row).rstrip())
+
+
+def print_top(table: "pd.DataFrame", where_the_rest_is: str, rows: int = _ROWS) -> None:
+    print_table(table.head(rows))
+    if len(table) > rows:
+        print(f"... and {len(table) - rows:,} more in {where_the_rest_is}")
+
+
+def log_notices(notices: Iterable[str]) -> None:
+    for notice in notices:
+        log.warning("%s", terminal_text(notice))
+
+
+def log_folder(what_is: str, out: "Location", first_to_open: str) -> None:
+    from obn_dist.store.places import place_of
+
+    log.info("%s in %s; open %s there.", what_is, terminal_text(str(place_of(out))), first_to_open)
+
+
+def _print_edges(result: "Result") -> None:
+    import pandas as pd
+
+    from obn_dist.analysis.verdicts import VERDICTS
+    from obn_dist.store import format as files
+
+    directed = result.best["directed"]
+    count = directed.sum() + (~directed).sum() // 2
+    score = "" if pd.isna(result.score) else f", score {result.score:.2f}"
+    print(f"Best network: {count:,} edge{'' if count == 1 else 's'} among {len(result.items):,} items{score}.")
+
+    edges = result.edges
+    # Rows come strongest first, so this keeps the direction that each pair leans to.
+    pairs = edges[~pd.Series(map(frozenset, zip(edges["from"], edges["to"], strict=True))).duplicated()]
+    columns = ["from", "to", "verdict"]
+    if result.settings.bootstrap:
+        pairs = pairs[pairs["strength"] > 0.5]
+        columns[2:2] = ["probability", "strength", "direction"]
+        print(f"{len(pairs):,} pairs are linked in over half of {result.settings.bootstrap:,} resamples.")
+    if len(pairs):
+        print()
+        print_top(pairs[columns], files.EDGES_CSV)
+        print()
+        for verdict, meaning in VERDICTS.items():
+            if verdict in set(pairs["verdict"].head(_ROWS)):
+                print(f"{verdict}: {meaning}")
+
+
+def _print_groups(results: "GroupResults") -> None:
+    import pandas as pd
+
+    from obn_dist.store import format as files
+
+    rows: list[dict[str, Any]] = [
+        {"group": group, "rows": f"{result.summary['rows_used']:,}", "edges": result.network.to_undirected().size()}
+        for group, result in results.items()
+    ]
+    print_top(pd.DataFrame(rows), f"{files.GROUPS}/")
+    if len(results.differences):
+        print("\nThe pairs that differ most between groups:\n")
+        columns = ["from", "to", "difference", "kind", "highest", "lowest"]
+        print_top(results.differences[columns], files.DIFFERENCES_CSV)
+
+
+def print_result(result: "Result | GroupResults", out: "Location | None" = None) -> None:
+    """The strongest edges, or those that differ most between groups."""
+    from obn_dist.api.result import GroupResults
+    from obn_dist.store import format as files
+
+    if isinstance(result, GroupResults):
+        _print_groups(result)
+    else:
+        log_notices(result.summary["details"].get("notices", ()))
+        _print_edges(result)
+    if out is not None:
+        log_folder("The result is", out, files.REPORT)
