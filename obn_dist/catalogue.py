@@ -25,7 +25,7 @@ _ORDINAL_PAPER = "Ni, Chen & Wang (2025), Psychometrika"
 
 METHODS = {
     "obn": Method(
-        "obn", "ordinal Bayesian network", _ORDINAL_PAPER, orients=True, needs_order=False, limits_parents=True
+        "searches", "ordinal Bayesian network", _ORDINAL_PAPER, orients=True, needs_order=False, limits_parents=True
     ),
     "pc-obn": Method(
         "pc_obn",

@@ -1,13 +1,12 @@
 """What a user declares about a survey's columns, and its TOML form."""
 
-import tomllib
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from obn_dist.errors import InputError, explain
+from obn_dist.documents import parse_document, read_document
 
 FORMAT_VERSION = 1
 
@@ -79,26 +78,18 @@ class Codebook(BaseModel):
         return content
 
 
-def parse_codebook(text: str, title: str = "The codebook") -> Codebook:
-    try:
-        return Codebook.model_validate(tomllib.loads(text))
-    except ValidationError as error:
-        raise InputError(f"{title} cannot be used: {explain(error)}") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'{title} is not valid TOML: {error}. Text needs straight quotes, as in "Agree", lists need '
-            "square brackets, true and false are lower case, and no line may stand twice in a section."
-        ) from None
+_HOW_TO_WRITE = (
+    'Text needs straight quotes, as in "Agree", lists need square brackets, true and false are lower case, '
+    "and no line may stand twice in a section."
+)
+
+
+def parse_codebook(text: str) -> Codebook:
+    return parse_document(text, Codebook, "codebook", _HOW_TO_WRITE)
 
 
 def read_codebook(path: str | Path) -> Codebook:
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read the codebook {path}: {error.strerror}. Check the path.") from None
-    except UnicodeError:
-        raise InputError(f"The codebook {path} is not UTF-8 text. Save it as plain text in UTF-8.") from None
-    return parse_codebook(text, f"The codebook {path}")
+    return read_document(Path(path), Codebook, "codebook", _HOW_TO_WRITE)
 
 
 def codebook_text(codebook: Codebook) -> str:

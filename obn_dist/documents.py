@@ -14,15 +14,24 @@ from obn_dist.errors import InputError, explain
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_document(path: Path, model: type[Model], title: str, remedy: str) -> Model:
-    parse = json.loads if path.suffix.lower() == ".json" else tomllib.loads
+def parse_document(text: str, model: type[Model], title: str, remedy: str, is_json: bool = False) -> Model:
+    """`remedy` says how to write one."""
     try:
-        return model.model_validate(parse(path.read_text(encoding="utf-8-sig")))
+        return model.model_validate(json.loads(text) if is_json else tomllib.loads(text))
+    except ValidationError as error:
+        raise InputError(f"The {title} is not valid: {explain(error)} {remedy}") from None
+    except ValueError as error:
+        raise InputError(f"The {title} is not valid {'JSON' if is_json else 'TOML'}: {error}. {remedy}") from None
+
+
+def read_document(path: Path, model: type[Model], title: str, remedy: str) -> Model:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read the {title} {path}: {error.strerror}. Check the path.") from None
-    except ValueError as error:
-        cause = explain(error) if isinstance(error, ValidationError) else f"{error}."
-        raise InputError(f"The {title} {path} is not valid: {cause} {remedy}") from None
+    except UnicodeError:
+        raise InputError(f"The {title} {path} is not UTF-8 text. Save it as plain text in UTF-8.") from None
+    return parse_document(text, model, f"{title} {path}", remedy, path.suffix.lower() == ".json")
 
 
 class Constraints(BaseModel):

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from obn_dist.catalogue import LINKS, METHODS
 from obn_dist.codebook import Codebook, read_codebook
-from obn_dist.documents import Constraints, read_constraints
+from obn_dist.documents import Constraints, read_constraints, read_edge_list
 from obn_dist.errors import InputError, explain
 
 
@@ -102,16 +102,10 @@ class Resources(_Frozen):
     address: str | None = Field(None, description="a running Ray cluster; default: an embedded one")
 
 
-def _read_graph(path: str | PathLike[str]) -> Any:
-    from obn_dist.documents import read_edge_list
-
-    return read_edge_list(path)
-
-
 FILE_SETTINGS: dict[str, Any] = {
     "codebook": read_codebook,
     "constraints": read_constraints,
-    "graph": _read_graph,
+    "graph": read_edge_list,
 }
 """Settings that users give as a path, and how each is read."""
 

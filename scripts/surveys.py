@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from obn_dist.analysis.pipeline import Work
+from obn_dist.analysis.pipeline import Pipeline
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings
 
@@ -34,4 +34,4 @@ def complete_rows(name):
 
 def work_on(frame, **options):
     settings = Settings(columns=tuple(frame.columns), **options)
-    return Work(load_survey(frame, settings), settings)
+    return Pipeline(load_survey(frame, settings), settings)

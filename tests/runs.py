@@ -31,7 +31,7 @@ def assert_same_replicates(one, other):
     assert len(one.replicates) == len(other.replicates) == one.settings.bootstrap
     for index, (first, second) in enumerate(zip(one.replicates, other.replicates, strict=True)):
         assert first.index == second.index == index
-        assert sorted(first.edges.tolist()) == sorted(second.edges.tolist())
+        assert sorted(first.graph.edges.tolist()) == sorted(second.graph.edges.tolist())
         assert first.score == pytest.approx(second.score, abs=1e-3, nan_ok=True)
         np.testing.assert_allclose(first.estimates, second.estimates, atol=1e-2)
     pd.testing.assert_frame_equal(one.best, other.best)

@@ -15,15 +15,6 @@ FORWARD, BACKWARD, UNDIRECTED = "→", "←", "—"
 _MIRRORED = {FORWARD: BACKWARD, BACKWARD: FORWARD}
 
 
-def pairs_of(table: pd.DataFrame) -> set[tuple[str, str]]:
-    """From a table of `from` and `to`. A row whose `directed` is false stands for both ways."""
-    undirected = table[~table["directed"].astype(bool)] if "directed" in table else table[:0]
-    return {
-        *zip(table["from"], table["to"], strict=True),
-        *zip(undirected["to"], undirected["from"], strict=True),
-    }
-
-
 def _marks(graph: Pairs) -> dict[tuple[str, str], str]:
     """Each joined pair, in alphabetical order, with the way it points."""
     marks: dict[tuple[str, str], str] = {}

@@ -9,7 +9,8 @@ import pandas as pd
 from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.verdicts import PLAIN_ARROWS
 from obn_dist.errors import InputError
-from obn_dist.learners.rules import build_rules
+from obn_dist.graph import Graph, one_row_per_pair
+from obn_dist.learners.rules import rules_for
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -36,6 +37,10 @@ class Consensus:
     def dropped(self) -> pd.DataFrame:
         """The arrows that had to go, and why. Their pairs stay in `edges`, undirected."""
         return self.edges[self.edges["dropped"] != ""].reset_index(drop=True)
+
+    @property
+    def graph(self) -> Graph:
+        return Graph.from_table(self.names, self.edges)
 
     @property
     def network(self) -> "nx.DiGraph":
@@ -76,7 +81,7 @@ def select(analysis: Analysis, table: pd.DataFrame, threshold: Threshold) -> Con
 
 def best_network(analysis: Analysis) -> Consensus:
     """The best network on the full data, in the same form."""
-    table = _one_row_per_pair(analysis.best.merge(analysis.edges, on=["from", "to"]))
+    table = one_row_per_pair(analysis.best.merge(analysis.edges, on=["from", "to"]))
     # The resamples favour the other direction, so this arrow is not one to believe.
     table["verdict"] = table["verdict"].replace("reverse", "undetermined")
     return Consensus(analysis.names, table.assign(dropped=""), np.nan, "an edge in the best network")
@@ -90,7 +95,7 @@ def pairs(analysis: Analysis) -> pd.DataFrame:
     """
     if not analysis.settings.bootstrap:
         return best_network(analysis).edges
-    table = _one_row_per_pair(analysis.edges)
+    table = one_row_per_pair(analysis.edges)
     open_in_best = _index(table).isin(_index(analysis.best[~analysis.best["directed"]]))
     # Shares are multiples of half a replicate, so this margin only absorbs rounding.
     margin = 0.25 / analysis.settings.bootstrap
@@ -104,15 +109,9 @@ def _index(table: pd.DataFrame) -> pd.MultiIndex:
     return pd.MultiIndex.from_frame(table[["from", "to"]])
 
 
-def _one_row_per_pair(rows: pd.DataFrame) -> pd.DataFrame:
-    ranked = rows.sort_values(["strength", "probability", "from", "to"], ascending=[False, False, True, True])
-    pair = pd.Index([frozenset(ends) for ends in zip(ranked["from"].tolist(), ranked["to"].tolist(), strict=True)])
-    return ranked[~pair.duplicated()].reset_index(drop=True)
-
-
 def _refused_arrows(analysis: Analysis, arrows: pd.DataFrame) -> pd.Series:
     """Accept arrows surest first. For each, why it cannot stand beside those before it, or nothing."""
-    rules = build_rules(analysis.items, analysis.settings.constraints, analysis.settings.max_parents)
+    rules = rules_for(analysis.items, analysis.settings, analysis.summary["effective_size"])
     names = pd.Index(analysis.names)
     sources, targets = names.get_indexer(arrows["from"]), names.get_indexer(arrows["to"])
     priorities = (

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.analysis.replicates import Replicates
+from obn_dist.graph import Graph
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
 
 if TYPE_CHECKING:
-    from obn_dist.model.network import FittedNetwork
+    from obn_dist.model.fitted import FittedNetwork
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,8 +34,8 @@ class Analysis:
     trace: tuple[float, ...]
     """The best network's score at the start and after each move."""
     replicates: Replicates
-    fitted: "FittedNetwork | None" = None
-    evidence: pd.DataFrame | None = None
+    fitted: "FittedNetwork"
+    evidence: pd.DataFrame
     """From `model.rivals.weigh_edges`."""
 
     @property
@@ -59,9 +60,11 @@ class Analysis:
 
 @dataclass(frozen=True, eq=False)
 class Best:
-    network: pd.DataFrame
+    """The best network on the full data."""
+
+    graph: Graph
     score: float
     trace: tuple[float, ...]
     details: dict[str, Any]
     fitted: pd.DataFrame
-    """From `FittedNetwork.to_table`."""
+    """From `model.stored.to_table`."""

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obn_dist.arrays import Edges, Floats, Ints
+from obn_dist.graph import Graph
 
 _EDGE = pa.struct([("from", pa.string()), ("to", pa.string())])
 SCHEMA = pa.schema(
@@ -27,17 +28,17 @@ SCHEMA = pa.schema(
 class Replicate:
     index: int
     score: float
-    edges: Edges
-    """Positions among the items sorted by name."""
+    graph: Graph
+    """Over the items sorted by name."""
     estimates: Floats
-    """From `model.fitting.replicate_estimates`."""
+    """From `model.stored.pack`."""
 
 
-def encode(replicates: Sequence[Replicate], names: Sequence[str]) -> pa.RecordBatch:
-    edges = np.concatenate([replicate.edges.reshape(-1, 2) for replicate in replicates])
-    known = pa.array(names, pa.string())
+def encode(replicates: Sequence[Replicate]) -> pa.RecordBatch:
+    each = [replicate.graph.edges for replicate in replicates]
+    edges, known = np.concatenate(each), pa.array(replicates[0].graph.names, pa.string())
     pairs = pa.StructArray.from_arrays([known.take(edges[:, 0]), known.take(edges[:, 1])], fields=list(_EDGE))
-    offsets = np.cumsum([0, *(len(replicate.edges) for replicate in replicates)], dtype=np.int32)
+    offsets = np.cumsum([0, *map(len, each)], dtype=np.int32)
     columns = [
         [replicate.index for replicate in replicates],
         [replicate.score for replicate in replicates],
@@ -54,9 +55,21 @@ def edge_rows(batch: pa.RecordBatch, names: Sequence[str]) -> tuple[Ints, Edges]
     return pc.list_parent_indices(batch["edges"]).to_numpy(), np.column_stack(ends)
 
 
-def write_batches(file: Any, batches: Iterable[pa.RecordBatch], compressed: bool = True) -> None:
+def decode(batches: Iterable[pa.RecordBatch], names: Sequence[str]) -> Iterator[Replicate]:
+    for batch in batches:
+        owners, edges = edge_rows(batch, names)
+        graphs = np.split(edges, np.searchsorted(owners, np.arange(1, batch.num_rows)))
+        for index, score, own, estimates in zip(
+            batch["replicate"], batch["score"], graphs, batch["estimates"], strict=True
+        ):
+            yield Replicate(index.as_py(), score.as_py(), Graph.from_edges(names, own), estimates.values.to_numpy())
+
+
+def write_batches(
+    file: Any, batches: Iterable[pa.RecordBatch], schema: pa.Schema = SCHEMA, compressed: bool = True
+) -> None:
     options = pa.ipc.IpcWriteOptions(compression="zstd" if compressed else None, use_threads=False)
-    with pa.ipc.new_file(file, SCHEMA, options=options) as writer:
+    with pa.ipc.new_file(file, schema, options=options) as writer:
         for batch in batches:
             writer.write_batch(batch)
 
@@ -73,7 +86,7 @@ class Replicates:
     @classmethod
     def of(cls, replicates: Sequence[Replicate], names: Sequence[str]) -> Self:
         file = pa.BufferOutputStream()
-        write_batches(file, [encode(replicates, names)] if replicates else [])
+        write_batches(file, [encode(replicates)] if replicates else [])
         return cls(tuple(names), file.getvalue())
 
     def batches(self) -> Iterator[pa.RecordBatch]:
@@ -88,12 +101,7 @@ class Replicates:
         return self._count
 
     def __iter__(self) -> Iterator[Replicate]:
-        for batch in self.batches():
-            owners, edges = edge_rows(batch, self.names)
-            graphs = np.split(edges, np.searchsorted(owners, np.arange(1, batch.num_rows)))
-            rows = zip(batch["replicate"], batch["score"], graphs, batch["estimates"], strict=True)
-            for index, score, graph, estimates in rows:
-                yield Replicate(index.as_py(), score.as_py(), graph, estimates.values.to_numpy())
+        return decode(self.batches(), self.names)
 
     def to_pandas(self) -> pd.DataFrame:
         return pa.ipc.open_file(self.content).read_pandas()

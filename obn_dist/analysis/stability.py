@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from obn_dist.arrays import Edges, Floats
+from obn_dist.arrays import Floats
+from obn_dist.graph import Graph
 
 LEAST_CORRELATION = 0.7
 CONFIDENCE = 0.95
@@ -30,19 +31,19 @@ class Stability:
     """For each edge of that network and each share dropped, the subsamples' `probability` and `strength`."""
 
     @classmethod
-    def of(cls, names: Sequence[str], best: Edges, subsamples: Mapping[float, Sequence[Edges]]) -> Self:
-        reference = _matrix(best, len(names))
+    def of(cls, best: Graph, subsamples: Mapping[float, Sequence[Graph]]) -> Self:
+        names, reference = best.names, best.shares
         expected = {name: statistic(reference) for name, statistic in STATISTICS.items()}
         correlations, edges = [], []
         for dropped, networks in sorted(subsamples.items()):
             total = np.zeros_like(reference)
             for number, network in enumerate(networks):
-                graph = _matrix(network, len(names))
+                graph = network.shares
                 total += graph
                 found = {name: _correlation(expected[name], statistic(graph)) for name, statistic in STATISTICS.items()}
                 correlations.append({"dropped": dropped, "subsample": number, **found})
             shares = total / len(networks)
-            edges += [(names[a], names[b], dropped, shares[a, b], shares[a, b] + shares[b, a]) for a, b in best]
+            edges += [(names[a], names[b], dropped, shares[a, b], shares[a, b] + shares[b, a]) for a, b in best.edges]
         table = pd.DataFrame(edges, columns=["from", "to", "dropped", "probability", "strength"])
         return cls(pd.DataFrame(correlations), table.sort_values(["from", "to", "dropped"], ignore_index=True))
 
@@ -58,12 +59,6 @@ class Stability:
         values = self.correlations.set_index("dropped")[list(STATISTICS)]
         holds = ((values >= LEAST_CORRELATION).groupby("dropped").mean() >= CONFIDENCE).cummin()
         return holds.mul(holds.index, axis=0).max().where(values.notna().all()).rename("cs")
-
-
-def _matrix(edges: Edges, items: int) -> Floats:
-    graph = np.zeros((items, items))
-    graph[edges[:, 0], edges[:, 1]] = 1
-    return graph - graph * graph.T / 2
 
 
 def _correlation(expected: Floats, found: Floats) -> float:

@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from obn_dist.analysis.replicates import edge_rows
-from obn_dist.arrays import Edges, Floats
+from obn_dist.arrays import Floats
+from obn_dist.graph import Graph
 
 
 class Tally:
@@ -35,11 +36,9 @@ class Tally:
         """[from, to]. NaN without replicates."""
         return (self._present - self._undirected / 2) / (self.replicates or np.nan)
 
-    def table(self, network: pd.DataFrame) -> pd.DataFrame:
+    def table(self, network: Graph) -> pd.DataFrame:
         """A row for each edge of any replicate or of the best network, strongest first."""
-        names = pd.Index(self.names)
-        best = np.zeros(self._present.shape, dtype=bool)
-        best[names.get_indexer(network["from"]), names.get_indexer(network["to"])] = True
+        names, best = pd.Index(self.names), network.matrix
         seen = np.nonzero((self._present > 0) | best)
         count = self.replicates or np.nan
         probability = self.probabilities()[seen]
@@ -59,10 +58,3 @@ class Tally:
         )
         order = {"strength": False, "probability": False, "from": True, "to": True}
         return table.sort_values(list(order), ascending=list(order.values()), ignore_index=True)
-
-
-def network_table(edges: Edges, names: Sequence[str]) -> pd.DataFrame:
-    pairs = {(names[source], names[target]) for source, target in edges}
-    rows = [(source, target, (target, source) not in pairs) for source, target in sorted(pairs)]
-    table = pd.DataFrame(rows, columns=["from", "to", "directed"])
-    return table.astype({"from": "str", "to": "str", "directed": bool})

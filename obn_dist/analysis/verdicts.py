@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from obn_dist.arrays import Edges
+from obn_dist.graph import reach
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
-from obn_dist.survey.sample import Sample
 
 VERDICTS = {
     "weak": "at most half of the resamples join the pair",
@@ -34,21 +33,9 @@ _NEAR_TIE = 0.4
 """Where a pair leans neither way by more than this, both directions are weighed."""
 
 
-def gather_evidence(
-    sample: Sample, items: Sequence[Item], edges: pd.DataFrame, settings: Settings, part: slice = slice(None)
-) -> pd.DataFrame:
-    """Weigh each edge that is not weak against its rivals. This is the part that needs the data."""
-    from obn_dist.model.rivals import weigh_edges
-
-    names = pd.Index([item.name for item in items])
-
-    def positions(rows: pd.DataFrame) -> Edges:
-        return np.column_stack([names.get_indexer(rows["from"]), names.get_indexer(rows["to"])]).astype(np.int32)
-
-    # Without resamples the shares are NaN, and the table holds just the best network.
-    passed_over = (edges["strength"] <= WEAK_STRENGTH) | (edges["direction"] < _NEAR_TIE)
-    pairs, best = positions(edges[~passed_over]), positions(edges[edges["in_network"]])
-    return weigh_edges(sample, items, pairs, best, settings.link, settings.seed, part)
+def edges_to_weigh(edges: pd.DataFrame) -> pd.DataFrame:
+    """Those that are not weak. Without resamples the shares are NaN, and the table holds just the best network."""
+    return edges[~((edges["strength"] <= WEAK_STRENGTH) | (edges["direction"] < _NEAR_TIE))]
 
 
 def add_verdicts(
@@ -86,7 +73,7 @@ class _Judge:
         self._items = items
         self._positions = {item.name: position for position, item in enumerate(items)}
         self._rules = build_rules(items, settings.constraints, None)
-        self._required_parents = [np.flatnonzero(into).tolist() for into in self._rules.required.T]
+        self._required_parents = self._rules.graph(self._rules.required).parents
         self._own_graph = set(settings.graph or ())
 
     def verdict(self, source: str, target: str) -> tuple[str, str]:
@@ -119,8 +106,6 @@ class _Judge:
         return None
 
     def _assumption(self, source: str, target: str) -> str | None:
-        from obn_dist.model.graphs import reach
-
         tail, head = self._positions[source], self._positions[target]
         if not self._items[tail].ordered:
             return "An unordered variable can only be a cause."

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from obn_dist.analysis.agreement import accuracy, agreement_table, overlap_table, pairs_of
+from obn_dist.analysis.agreement import accuracy, agreement_table, overlap_table
 from obn_dist.analysis.consensus import MAJORITY, Threshold, check_threshold
-from obn_dist.api.folders import own_folder, write_figure
 from obn_dist.api.job import Job, announce, prepare
 from obn_dist.api.progress import progress_bar
 from obn_dist.api.result import Result
@@ -22,16 +21,15 @@ from obn_dist.cluster.connection import connect
 from obn_dist.documents import read_edge_list
 from obn_dist.errors import InputError, suggest, unknown_item
 from obn_dist.files import csv_text, terminal_text
+from obn_dist.graph import Graph
 from obn_dist.settings import Resources, Settings, parse, validate
-from obn_dist.store import format as files
-from obn_dist.store.ownership import check_out
-from obn_dist.store.places import Location, Place, write
+from obn_dist.store.ownership import Claim, check_out
+from obn_dist.store.places import Location, Storage, write
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _log = logging.getLogger("obn_dist")
-_MARKER = "comparison.json"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +45,7 @@ class Comparison:
 
     @cached_property
     def _graphs(self) -> dict[str, set[tuple[str, str]]]:
-        return {method: pairs_of(result.consensus(self.threshold).edges) for method, result in self.results.items()}
+        return {method: set(result.consensus(self.threshold).graph.pairs) for method, result in self.results.items()}
 
     @property
     def agreement(self) -> pd.DataFrame:
@@ -99,13 +97,12 @@ def compare(
     known = None if truth is None else _read_truth(truth, first.surveys[None].names)
     announce(first)
 
-    with own_folder(out, _MARKER, overwrite) as place:
+    with Claim("comparison.json", {"methods": list(jobs), "threshold": threshold}).holding(out, overwrite) as place:
         folders = {method: None if out is None else place / method for method in jobs}
         for method, job in jobs.items():
             check_out(place / method, overwrite, job.identity)
         results: dict[str, Any] = {}
         with connect(resources) as cluster:
-            files.write_json(place, _MARKER, {"methods": list(jobs), "threshold": threshold})
             for method, job in jobs.items():
                 with progress_bar(f"replicates of {method}") if progress else nullcontext() as on_progress:
                     results[method] = run(job, cluster, folders[method], on_progress, overwrite=overwrite)
@@ -155,7 +152,7 @@ def _read_truth(truth: Any, names: Iterable[str]) -> set[tuple[str, str]]:
     if isinstance(truth, pd.DataFrame) and not {"from", "to"} <= set(truth):
         raise InputError("The known graph lacks the columns 'from' and 'to'. Rename its columns.")
     if isinstance(truth, pd.DataFrame):
-        pairs = pairs_of(truth)
+        pairs = set(Graph.from_table(list({*truth["from"], *truth["to"]}), truth).pairs)
     else:
         pairs = {
             (source, target)
@@ -166,7 +163,9 @@ def _read_truth(truth: Any, names: Iterable[str]) -> set[tuple[str, str]]:
     return {(str(source), str(target)) for source, target in pairs}
 
 
-def _write(place: Place, comparison: Comparison) -> None:
+def _write(place: Storage, comparison: Comparison) -> None:
+    from obn_dist.report.canvas import write_figure
+
     for name in ("agreement", "overlap", "accuracy"):
         if (table := getattr(comparison, name)) is None:
             place.remove(f"{name}.csv")

@@ -10,11 +10,11 @@ import pandas as pd
 
 from obn_dist.errors import InputError
 from obn_dist.kernels.regression import Regressions
-from obn_dist.model.fitting import describe_family
+from obn_dist.model.stored import describe_family
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings, Settings, parse
 from obn_dist.streams import FULL_DATA
-from obn_dist.survey.resampling import draw
+from obn_dist.survey.sample import draw
 
 _OPTIONS = sorted(set(DataSettings.model_fields) - {"columns", "missing", "by"})
 
@@ -77,10 +77,10 @@ def fit_family(data: Any, child: str, parents: Sequence[str] = (), link: str = "
         raise InputError(f"{child!r} is unordered, so it is a cause only. Name an ordinal item as the child.")
 
     sample = draw(survey, 0, FULL_DATA)
-    fit = Regressions(sample.codes, sample.weights, sample.levels, settings.link).fit(position, positions)
+    fit = Regressions(sample.codes, sample.weights, sample.levels, settings.link).fit(position, positions, errors=True)
     described = describe_family(survey.items[position], [survey.items[at] for at in positions])
     table = pd.DataFrame(described, columns=["term", "parent", "level", "label"])
-    table = table.assign(estimate=fit.estimates, error=np.sqrt(np.diag(fit.covariance)))
+    table = table.assign(estimate=np.concatenate([fit.thresholds, *fit.effects]), error=fit.errors)
     terms = pd.MultiIndex.from_frame(table[["term", "parent", "level"]])
     return FamilyFit(
         names[0],

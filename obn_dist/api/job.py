@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from obn_dist.analysis.pipeline import Work
+from obn_dist.analysis.pipeline import Pipeline
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
 from obn_dist.reading.loading import load_groups, load_survey
@@ -27,25 +27,25 @@ Group = str | None
 class Job:
     settings: Settings
     surveys: dict[Group, Survey]
-    works: dict[Group, Work]
+    pipelines: dict[Group, Pipeline]
     source: str | None = None
     """The data file's name, without its folder."""
     read_s: float = 0.0
 
     @classmethod
     def of(cls, surveys: Mapping[Any, Survey], settings: Settings) -> Self:
-        works = {}
+        pipelines = {}
         for group, survey in surveys.items():
             try:
-                works[group] = Work(survey, settings)
+                pipelines[group] = Pipeline(survey, settings)
             except InputError as error:
                 raise (error if group is None else InputError(f"In the group {group!r}: {error}")) from None
-        return cls(settings, dict(surveys), works)
+        return cls(settings, dict(surveys), pipelines)
 
     @cached_property
     def identities(self) -> dict[Group, dict[str, Any]]:
         """Of each group, and under None of the whole job. They decide which folders it may continue."""
-        prints = {group: fingerprint(work.survey, self.settings) for group, work in self.works.items()}
+        prints = {group: fingerprint(pipeline.survey, self.settings) for group, pipeline in self.pipelines.items()}
         prints[None] = prints.get(None) or joint_fingerprint(prints.items())
         return {group: identity(own, self.settings) for group, own in prints.items()}
 

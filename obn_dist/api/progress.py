@@ -1,8 +1,8 @@
-"""How far a run has come."""
+"""How far a run has come: for a callback, as a bar on a terminal, or as an occasional line in a log."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -14,8 +14,12 @@ from rich import progress as rich
 from rich.console import Console
 
 from obn_dist.analysis.tally import Tally
+from obn_dist.store.checkpoint import Checkpoint
 
+_log = logging.getLogger("obn_dist")
 _EVERY_S = 0.1
+_FIRST_LINE_S = 5
+_LONGEST_SILENCE_S = 60
 
 
 @dataclass(frozen=True)
@@ -45,29 +49,29 @@ OnProgress = Callable[[Progress], None]
 class Reporter:
     """Tells a callback of a run's progress, at most ten times a second."""
 
-    def __init__(self, callback: OnProgress | None, tallies: dict[str | None, Tally], each: int) -> None:
-        self._callback = callback
-        self._tallies = tallies
-        self._total = each * len(tallies)
-        self._resumed = self._done()
+    def __init__(
+        self,
+        callback: OnProgress | None,
+        checkpoints: Collection[Checkpoint],
+        what: str,
+        tallies: dict[str | None, Tally] | None = None,
+    ) -> None:
+        self._callback, self._checkpoints, self._tallies = callback, checkpoints, tallies or {}
+        self._total = sum(checkpoint.wanted for checkpoint in checkpoints)
+        self._resumed = sum(checkpoint.resumed for checkpoint in checkpoints)
         self._told_at = -np.inf
-
-    def _done(self) -> int:
-        return sum(tally.replicates for tally in self._tallies.values())
+        if self._resumed:
+            _log.info("Continuing from %s finished %s.", f"{self._resumed:,}", what)
 
     def tell(self) -> None:
         self._told_at = time.monotonic()
         if self._callback:
-            self._callback(Progress(self._done(), self._total, self._resumed, self._tallies))
+            done = sum(checkpoint.done for checkpoint in self._checkpoints)
+            self._callback(Progress(done, self._total, self._resumed, self._tallies))
 
     def tell_if_due(self) -> None:
         if time.monotonic() - self._told_at > _EVERY_S:
             self.tell()
-
-
-_log = logging.getLogger("obn_dist")
-_FIRST_LINE_S = 5
-_LONGEST_SILENCE_S = 60
 
 
 class Counted(Protocol):

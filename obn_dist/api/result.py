@@ -10,7 +10,7 @@ from obn_dist.analysis.record import Analysis
 from obn_dist.errors import InputError
 from obn_dist.store import format as files
 from obn_dist.store.ownership import claimed
-from obn_dist.store.places import Location, Place, place_of, write
+from obn_dist.store.places import Location, Storage, place_of, write
 from obn_dist.store.storage import (
     damage_reported,
     group_places,
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from obn_dist.analysis.consensus import Consensus
     from obn_dist.questions.effects import Effect
-    from obn_dist.questions.queries import Answer
+    from obn_dist.questions.queries import Distribution
 
 
 class Result(Analysis):
@@ -61,7 +61,7 @@ class Result(Analysis):
 
         return effect(self, cause, outcome, reference, **options)
 
-    def query(self, target: str, given: Any = None, do: Any = None, **options: Any) -> "Answer":
+    def query(self, target: str, given: Any = None, do: Any = None, **options: Any) -> "Distribution":
         """The distribution of `target`, given observed levels and levels that are set, by item name."""
         from obn_dist.questions.queries import query
 
@@ -95,7 +95,7 @@ class Result(Analysis):
 
         return render_summary(self)
 
-    def _save(self, place: Place, overwrite: bool) -> None:
+    def _save(self, place: Storage, overwrite: bool) -> None:
         page = self.page()
         with claimed(place, self.summary, overwrite):
             place.remove(files.SUMMARY)
@@ -153,11 +153,11 @@ class GroupResults(Mapping[str, Result]):
             write_overview(place, self.summary, self.differences, page)
 
 
-def _read_one(place: Place, summary: dict[str, Any]) -> Result:
+def _read_one(place: Storage, summary: dict[str, Any]) -> Result:
     return Result(**vars(read_analysis(place, summary)))
 
 
-def read_result(place: Place) -> Result | GroupResults:
+def read_result(place: Storage) -> Result | GroupResults:
     summary = read_summary(place)
     if "groups" not in summary:
         return _read_one(place, summary)

@@ -14,9 +14,11 @@ import pandas as pd
 from obn_dist.batch.manifest import SUMMARY, Manifest, ManifestEntry
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text, write_file
+from obn_dist.graph import one_row_per_pair
 from obn_dist.settings import Settings, parse
 from obn_dist.store import format as files
-from obn_dist.store.places import Folder
+from obn_dist.store.ownership import Claim
+from obn_dist.store.places import Folder, Storage
 
 if TYPE_CHECKING:
     from obn_dist.api.result import GroupResults, Result
@@ -45,9 +47,7 @@ def _figures(result: "Result") -> Row:
         "replicates": result.settings.bootstrap,
         "score": result.summary["score"],
         "edges": result.network.to_undirected().size(),
-        "stable_edges": len(set(map(frozenset, zip(stable["from"], stable["to"], strict=True))))
-        if result.settings.bootstrap
-        else None,
+        "stable_edges": len(one_row_per_pair(stable)) if result.settings.bootstrap else None,
         "directed_edges": int((result.edges["verdict"] == "directed").sum()),
     }
 
@@ -110,15 +110,22 @@ def _stamp(ready: ReadyEntry) -> str | None:
     return hashlib.sha256(ready.key.encode() + summary.read_bytes()).hexdigest() if summary.is_file() else None
 
 
+class _BatchClaim(Claim):
+    """A batch may share its folder with anything but someone else's summary."""
+
+    def owner(self, place: Storage) -> dict[str, Any] | None:
+        return self.identity if self.marker in place.names() else None
+
+    def at_risk(self, place: Storage) -> list[str]:
+        return [name for name in place.names() if name == SUMMARY]
+
+
 @contextmanager
 def open_ledger(manifest: Manifest, overwrite: bool) -> Iterator[Ledger]:
     """Hold the batch's folder. The summary is written however the batch ends."""
     folder = Folder(manifest.out)
     with folder.reserved():
-        if SUMMARY in folder.names() and NOTES not in folder.names() and not overwrite:
-            raise InputError(
-                f"{folder} holds a {SUMMARY} that no batch wrote. Choose another --out, or add --overwrite."
-            )
+        _BatchClaim(NOTES, {"kind": "batch"}).check(folder, overwrite)
         ledger = Ledger(manifest)
         try:
             yield ledger

@@ -56,6 +56,7 @@ def _print_edges(result: "Result") -> None:
     import pandas as pd
 
     from obn_dist.analysis.verdicts import VERDICTS
+    from obn_dist.graph import one_row_per_pair
     from obn_dist.store import format as files
 
     directed = result.best["directed"]
@@ -63,9 +64,7 @@ def _print_edges(result: "Result") -> None:
     score = "" if pd.isna(result.score) else f", score {result.score:.2f}"
     print(f"Best network: {count:,} edge{'' if count == 1 else 's'} among {len(result.items):,} items{score}.")
 
-    edges = result.edges
-    # Rows come strongest first, so this keeps the direction that each pair leans to.
-    pairs = edges[~pd.Series(map(frozenset, zip(edges["from"], edges["to"], strict=True))).duplicated()]
+    pairs = one_row_per_pair(result.edges)
     columns = ["from", "to", "verdict"]
     if result.settings.bootstrap:
         pairs = pairs[pairs["strength"] > 0.5]

@@ -1,68 +1,214 @@
-"""Driving a run: hand out its tasks, and merge and keep their results as they arrive."""
+"""The one loop that runs schemes: it cuts their draws into tasks, and keeps the results as they arrive.
+
+With many draws a task is a block of whole ones. A draw that stands alone, such as the full data, and the last
+few draws if they are slow, are cut into their stages' parts, which share scores.
+"""
 
 import threading
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
 from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from math import ceil
+from typing import Any
 
-import pandas as pd
-
-from obn_dist.analysis.pipeline import weigh
-from obn_dist.analysis.record import Best
-from obn_dist.cluster.plan import Plan, Share
+from obn_dist.analysis.schemes import Scheme
+from obn_dist.cluster.parts import run_block, run_parts
 from obn_dist.cluster.scheduler import Cluster
-from obn_dist.cluster.tasks import Task, TaskList
-from obn_dist.cluster.warmup import compile_once
-from obn_dist.store.checkpoint import Checkpoint
+from obn_dist.cluster.tasks import Outcome, Shared, SharedScores, Task
+from obn_dist.cluster.warmup import compile_once, load_kernels
+from obn_dist.store.checkpoint import Collector
 
-_SECONDS_PER_ROW_AND_EDGE = 2.5e-6
-_LONGEST_WEIGHING_S = 20
-"""Beyond this, the survey is thinned."""
-_SHORTEST_PART_S = 0.2
+_TASK_S = 0.2
+MOST_TASKS_PER_S = 50
+"""On a large cluster tasks grow longer, so that the driver keeps up."""
+_LARGEST_BLOCK = 2000
+_NOT_WORTH_DIVIDING_S = 0.01
+_WORTH_CUTTING_S = 0.5
 
 
-def search(
-    checkpoints: dict[Share, Checkpoint],
+class Pace:
+    """Seconds per unit of work: a guess, until tasks have been timed."""
+
+    def __init__(self, guess: float) -> None:
+        self._guess = guess
+        self._seconds = 0.0
+        self._units = 0
+
+    def record(self, seconds: float, units: int) -> None:
+        self._seconds += seconds
+        self._units += units
+
+    @property
+    def seconds(self) -> float:
+        return max(self._seconds / self._units if self._units else self._guess, 1e-6)
+
+    @property
+    def settled(self) -> bool:
+        """The first few units are slow: no cache is warm yet."""
+        return self._seconds > _TASK_S
+
+    def units_per_task(self, left: int, cores: int) -> int:
+        """Not many more than have been timed, and fewer towards the end, so that all cores finish together."""
+        if left * self.seconds < _NOT_WORTH_DIVIDING_S:
+            return left
+        wanted = max(_TASK_S, cores / MOST_TASKS_PER_S) / self.seconds
+        return max(1, min(int(wanted), 4 * self._units, ceil(left / (2 * cores)), _LARGEST_BLOCK))
+
+
+@dataclass
+class Spent:
+    """Summed over tasks."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    tasks: Counter[str] = field(default_factory=Counter)
+    """By node."""
+    seconds: float = 0.0
+
+    def __add__(self, other: "Spent") -> "Spent":
+        return Spent(self.counts + other.counts, self.tasks + other.tasks, self.seconds + other.seconds)
+
+
+class _Backlog:
+    """The draws of one scheme that are left to hand out."""
+
+    def __init__(self, scheme: Scheme, collector: Collector) -> None:
+        self.scheme, self.collector = scheme, collector
+        self.shared = Shared(scheme)
+        self.guess = scheme.seconds
+        self.pace = Pace(self.guess)
+        self.prepare = partial(load_kernels, *scheme.kernels)
+        self.spent = Spent()
+        self._spans = deque(collector.missing())
+        self.left = sum(map(len, self._spans))
+
+    def take(self, most: int) -> range:
+        span = self._spans.popleft()
+        if span[most:]:
+            self._spans.appendleft(span[most:])
+        self.left -= len(span[:most])
+        return span[:most]
+
+
+class _CutDraw:
+    """One draw's stages, handed out a few parts at a time."""
+
+    def __init__(self, backlog: _Backlog, index: int, share_scores: bool) -> None:
+        self.backlog = backlog
+        self._index, self._key = index, backlog.scheme.key(index)
+        self.scores = SharedScores(self._key) if share_scores else None
+        self._plan = backlog.scheme.plan(index)
+        self._begin(None)
+
+    def _begin(self, outputs: Any) -> None:
+        self._stage = self._plan.send(outputs)
+        while not self._stage.parts:
+            self._stage = self._plan.send([])
+        # A later stage's function holds what earlier ones gave, which may be large.
+        self._run = self._stage.run if outputs is None or self._stage.parts == 1 else Shared(self._stage.run)
+        self._parts = range(self._stage.parts)
+        self._outputs: dict[int, Any] = {}
+        self._pace = Pace(self.backlog.pace.seconds * self._stage.effort / self._stage.parts)
+
+    def seconds_left(self) -> float:
+        return len(self._parts) * self._pace.seconds if self._pace.settled else 0.0
+
+    def next_task(self, cores: int) -> Task | None:
+        if not self._parts:
+            return None
+        size = self._pace.units_per_task(len(self._parts), cores)
+        parts, self._parts = self._parts[:size], self._parts[size:]
+        scores = self.scores if self._stage.shares_scores else None
+        arguments = self.backlog.shared, self._index, self._key, self._run, parts, scores
+        return Task(run_parts, arguments, size * self._pace.seconds, (self, parts), self.backlog.prepare)
+
+    def absorb(self, parts: range, outputs: list[Any], seconds: float) -> bool:
+        """Whether the draw is finished, and collected."""
+        self._pace.record(seconds, len(parts))
+        self._outputs.update(zip(parts, outputs, strict=True))
+        if len(self._outputs) == self._stage.parts:
+            try:
+                self._begin([self._outputs[part] for part in sorted(self._outputs)])
+            except StopIteration as end:
+                self.backlog.collector.add(self.backlog.scheme.collect([end.value]))
+                return True
+        return False
+
+
+class Dispatch:
+    """A `TaskSource` over any number of schemes, which it takes in turn."""
+
+    def __init__(self, backlogs: list[_Backlog], cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._waiting = deque(backlogs)
+        self._cut_draws: list[_CutDraw] = []
+        self._seconds_per_guessed = 0.0
+
+    def seconds_left(self) -> float:
+        """Only as far as tasks have been timed: a guess is no reason to start Ray."""
+        guessed = sum(backlog.left * backlog.guess for backlog in self._waiting)
+        return guessed * self._seconds_per_guessed + sum(draw.seconds_left() for draw in self._cut_draws)
+
+    def next_task(self) -> Task | None:
+        cores = self._cluster.cores
+        for draw in self._cut_draws:
+            if task := draw.next_task(cores):
+                return task
+        while self._waiting and not self._waiting[0].left:
+            self._waiting.popleft()
+        if not self._waiting:
+            return None
+        backlog, left = self._waiting[0], sum(waiting.left for waiting in self._waiting)
+        if backlog.scheme.always_cut or (left < cores and backlog.pace.seconds > _WORTH_CUTTING_S):
+            self._cut_draws.append(_CutDraw(backlog, backlog.take(1).start, self._cluster.share_scores))
+            return self._cut_draws[-1].next_task(cores)
+        block = backlog.take(backlog.pace.units_per_task(left, cores))
+        seconds = len(block) * backlog.pace.seconds
+        return Task(run_block, (backlog.shared, block), seconds, (backlog, block), backlog.prepare)
+
+    def absorb(self, task: Task, outcome: Outcome) -> None:
+        owner, span = task.label
+        backlog = owner if isinstance(owner, _Backlog) else owner.backlog
+        value, counts = outcome.value
+        backlog.spent += Spent(counts, Counter([outcome.node]), outcome.seconds)
+        if owner is backlog:
+            backlog.pace.record(outcome.seconds, len(span))
+            if backlog.pace.settled:
+                self._seconds_per_guessed = backlog.pace.seconds / backlog.guess
+            backlog.collector.add(value)
+        elif owner.absorb(span, value, outcome.seconds):
+            self._end(owner)
+
+    def _end(self, draw: _CutDraw) -> None:
+        self._cut_draws.remove(draw)
+        if draw.scores:
+            self._cluster.forget(draw.scores)
+
+    def close(self) -> None:
+        for draw in list(self._cut_draws):
+            self._end(draw)
+
+
+def run_schemes(
+    collectors: Mapping[Scheme, Collector],
     cluster: Cluster,
-    on_step: Callable[[], None],
-    cancel: threading.Event | None,
-) -> None:
-    """Fill in what the checkpoints lack. However this ends, what has arrived is kept."""
-    for share in checkpoints:
-        compile_once(share.kernels)
-    plan = Plan(checkpoints, cluster)
-    with closing(plan), closing(cluster.run(plan, cancel)) as steps:
+    on_step: Callable[[], None] = lambda: None,
+    cancel: threading.Event | None = None,
+) -> dict[Scheme, Spent]:
+    """Make the draws that the collectors lack. However this ends, what has arrived is kept."""
+    backlogs = [_Backlog(scheme, collector) for scheme, collector in collectors.items()]
+    for kernels in {kernels for backlog in backlogs if backlog.left for kernels in backlog.scheme.kernels}:
+        compile_once(kernels)
+    with closing(Dispatch(backlogs, cluster)) as dispatch, closing(cluster.run(dispatch, cancel)) as steps:
         try:
             for step in steps:
                 if step:
-                    share, completed = plan.absorb(*step)
-                    if isinstance(completed, Best):
-                        checkpoints[share].keep_best(completed)
-                    elif completed is not None:
-                        checkpoints[share].add(completed)
-                for checkpoint in checkpoints.values():
-                    checkpoint.save_if_due()
+                    dispatch.absorb(*step)
+                for collector in collectors.values():
+                    collector.save_if_due()
                 on_step()
         finally:
-            for checkpoint in checkpoints.values():
-                checkpoint.save()
-
-
-def weigh_all(
-    edges: dict[Share, pd.DataFrame], cluster: Cluster, cancel: threading.Event | None
-) -> dict[Share, pd.DataFrame]:
-    """The evidence for each survey's verdicts."""
-    tasks = []
-    for share, table in edges.items():
-        weighed = int(table["in_network"].sum()) * share.work.survey.rows_used
-        seconds = min(_SECONDS_PER_ROW_AND_EDGE * weighed, _LONGEST_WEIGHING_S)
-        parts = min(max(int(seconds / _SHORTEST_PART_S), 1), cluster.cores)
-        for part in range(parts):
-            arguments = share.shared, table, slice(part, None, parts)
-            tasks.append(Task(weigh, arguments, seconds / parts, share, share.prepare))
-
-    found = defaultdict(list)
-    with closing(cluster.run(TaskList(tasks), cancel)) as steps:
-        for task, outcome in filter(None, steps):
-            found[task.label].append(outcome.value)
-    return {share: pd.concat(found[share]).sort_values(["from", "to"], ignore_index=True) for share in edges}
+            for collector in collectors.values():
+                collector.save()
+    return {backlog.scheme: backlog.spent for backlog in backlogs}

@@ -12,7 +12,7 @@ import numpy as np
 
 from obn_dist.arrays import Floats
 
-Channel = Callable[[str, Floats], Floats | None]
+ScoreExchange = Callable[[str, Floats], Floats | None]
 """Gives a trader's new scores and returns those it has not seen, or None if the shard does not answer."""
 
 SHARD_BYTES = 256 * 2**20

@@ -28,7 +28,7 @@ class Shared:
 
 @dataclass(frozen=True)
 class SharedScores:
-    """An argument that reaches the task as a `score_cache.Channel` to the scores kept under this key."""
+    """An argument that reaches the task as a `score_cache.ScoreExchange` to the scores kept under this key."""
 
     key: str
 

@@ -5,11 +5,10 @@ import logging
 import os
 import subprocess
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Self
 
 import numba
 import numpy as np
@@ -17,9 +16,11 @@ from filelock import FileLock
 from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 
-from obn_dist.analysis.pipeline import Work, run_block, run_parts, weigh
+from obn_dist.analysis.pipeline import Kernels, Pipeline
+from obn_dist.analysis.schemes import Bootstrap, FullData, Weighing
 from obn_dist.analysis.tally import Tally
 from obn_dist.arrays import GAP
+from obn_dist.cluster.parts import run_block
 from obn_dist.documents import Constraints
 from obn_dist.kernels.jit import cache_root
 from obn_dist.settings import Settings
@@ -29,7 +30,6 @@ from obn_dist.survey.items import Item
 from obn_dist.survey.survey import Survey
 
 _log = logging.getLogger("obn_dist")
-_DEFAULTS = Settings()
 
 
 @cache
@@ -40,26 +40,11 @@ def _build() -> object:
     return sys.version, numba.__version__, get_host_cpu_name(), stamps
 
 
-@dataclass(frozen=True)
-class Kernels:
-    """What decides which kernels a run calls."""
-
-    method: str = _DEFAULTS.method
-    search: str = _DEFAULTS.search
-    link: str = _DEFAULTS.link
-    gaps: bool = False
-
-    @classmethod
-    def of(cls, work: Work) -> Self:
-        settings = work.settings
-        return cls(settings.method, settings.search, settings.link, bool(work.survey.codes.min() == GAP))
-
-    @property
-    def marker(self) -> Path:
-        return cache_root() / f"compiled-{sha256(repr((self, _build())).encode()).hexdigest()[:16]}"
+def _marker(kernels: Kernels) -> Path:
+    return cache_root() / f"compiled-{sha256(repr((kernels, _build())).encode()).hexdigest()[:16]}"
 
 
-def _tiny_work(kernels: Kernels) -> Work:
+def _tiny_pipeline(kernels: Kernels) -> Pipeline:
     rows, names = 80, ("a", "b", "c")
     rng = np.random.default_rng(0)
     latent = rng.normal(size=(len(names), rows)).cumsum(axis=0)
@@ -69,18 +54,17 @@ def _tiny_work(kernels: Kernels) -> Work:
     items = tuple(Item(name, (0, 1, 2), ("0", "1", "2")) for name in names)
     tiers = Constraints(ordering=tuple((name,) for name in names)) if kernels.method == "lasso" else None
     settings = Settings(method=kernels.method, search=kernels.search, link=kernels.link, constraints=tiers)
-    return Work(Survey(items, codes, Design(float(rows)), rows), settings)
+    return Pipeline(Survey(items, codes, Design(float(rows)), rows), settings)
 
 
 def _exercise(kernels: Kernels) -> None:
-    work = _tiny_work(kernels)
-    tally = Tally(work.names)
-    tally.add(run_block(work, range(1))[0])
-    outputs: list[Any] = []
-    for at, stage in enumerate(work.stages(FULL_DATA)):
-        echo = (lambda _, batch: batch) if stage.shares_scores else None
-        outputs, _ = run_parts(work, FULL_DATA, at, range(stage.parts), outputs, echo)
-    weigh(work, tally.table(outputs[0].network))
+    pipeline = _tiny_pipeline(kernels)
+    tally = Tally(pipeline.names)
+    tally.add(run_block(Bootstrap(pipeline), range(1))[0])
+    best = run_block(FullData(pipeline), range(1))[0]
+    run_block(Weighing(pipeline, tally.table(best.graph), 1), range(1))
+    scores = pipeline.problem(FULL_DATA).scores
+    scores.absorb(scores.export())
 
 
 class _Notice(event.Listener):
@@ -118,19 +102,20 @@ def _compile_apart(kernels: Kernels) -> None:
 
 def compile_once(kernels: Kernels) -> None:
     """Other processes of this machine wait here, and then load what the first has compiled."""
-    if kernels.marker.exists():
+    if _marker(kernels).exists():
         return
     with FileLock(cache_root() / "compiling.lock"):
-        if not kernels.marker.exists():
+        if not _marker(kernels).exists():
             _compile_apart(kernels)
-            kernels.marker.touch()
+            _marker(kernels).touch()
 
 
 @cache
-def load_kernels(kernels: Kernels) -> None:
+def load_kernels(*sets: Kernels) -> None:
     """Keeps the loading out of the first task's timing, from which the size of later tasks follows."""
-    compile_once(kernels)
-    _exercise(kernels)
+    for kernels in sets:
+        compile_once(kernels)
+        _exercise(kernels)
 
 
 if __name__ == "__main__":

@@ -3,21 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from obn_dist.arrays import Codes, Floats, Ints
+from obn_dist.arrays import Codes, Floats
 from obn_dist.kernels.jit import kernel
 
 
 @kernel
-def sum_effects(codes: Codes, parents: Ints, levels: Ints, effects: Floats, sums: Floats) -> None:
-    """`effects` holds those of all levels of the first parent, then of the second, and so on."""
+def sum_effects(answers: Codes, effects: Floats, sums: Floats) -> None:
+    """Add one parent's effects."""
     for row in range(len(sums)):
-        sums[row] = 0.0
-    start = 0
-    for parent in parents:
-        answers, own = codes[parent], effects[start:]
-        for row in range(len(sums)):
-            sums[row] += own[np.uint8(answers[row])]
-        start += levels[parent]
+        sums[row] += effects[np.uint8(answers[row])]
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Ordinal regressions with estimates fit to show: finite, and on the survey's own levels."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,13 +25,19 @@ class Fit(NamedTuple):
     """The supremum, also under separation."""
     parameters: int
     """Counted on the levels present."""
-    estimates: Floats
-    """One family, as `kernels.estimates` lays it out."""
+    thresholds: Floats
+    effects: list[Floats]
+    """Of each parent's levels: 0 for the first present, and NaN for one that the sample lacks."""
     covariance: Floats
+    """Of the thresholds, then the effects. Zero unless errors were asked for."""
     separated: bool
     """Whether the data leave some estimate infinite or undetermined."""
     converged: bool
     iterations: int
+
+    @property
+    def errors(self) -> Floats:
+        return np.sqrt(np.diag(self.covariance))
 
 
 @inner
@@ -106,23 +113,28 @@ class Regressions:
 
     def __init__(self, codes: Codes, weights: Floats, levels: Ints, link: str) -> None:
         rows = distinct_rows(codes, weights, levels)
+        self.link = link
         self._present = rows.totals > 0
         self._levels = np.array(levels, dtype=np.int64)
         self._work = new_workspace(rows, link)
         self._deviance = deviance_function(ordinal_deviance, self._work)
 
-    def fit(self, child: int, parents: Sequence[int] | Ints) -> Fit:
+    def fit(self, child: int, parents: Sequence[int] | Ints, errors: bool = False) -> Fit:
         """The effects follow the order of `parents`."""
-        return self._fit(child, np.array(parents, dtype=np.int64), with_covariance=True)
-
-    def estimates(self, adjacency: Flags) -> Floats:
-        families = enumerate(np.asarray(adjacency).T)
-        return np.concatenate([self._fit(child, np.flatnonzero(into), False).estimates for child, into in families])
-
-    def _fit(self, child: int, parents: Ints, with_covariance: bool) -> Fit:
-        size = self._levels[child] - 1 + self._levels[parents].sum()
-        estimates, spread = np.zeros(size), np.zeros((size if with_covariance else 0, size))
+        positions = np.array(parents, dtype=np.int64)
+        ends = list(accumulate([self._levels[child] - 1, *self._levels[positions].tolist()]))
+        estimates, spread = np.zeros(ends[-1]), np.zeros((ends[-1] if errors else 0, ends[-1]))
         log_likelihood, parameters, separated, converged, iterations = _fit_finite(
-            self._work, self._deviance, self._present, self._levels, int(child), parents, estimates, spread
+            self._work, self._deviance, self._present, self._levels, int(child), positions, estimates, spread
         )
-        return Fit(log_likelihood, parameters, estimates, spread.T @ spread, separated, converged, iterations)
+        effects = [estimates[start:end] for start, end in pairwise(ends)]
+        return Fit(
+            log_likelihood,
+            parameters,
+            estimates[: ends[0]],
+            effects,
+            spread.T @ spread,
+            separated,
+            converged,
+            iterations,
+        )

@@ -2,12 +2,9 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from obn_dist.learners import searches
-from obn_dist.learners.cpdag import as_edges, cpdag
-from obn_dist.learners.protocol import Found, Problem, Stage
-from obn_dist.learners.rules import Rules
+from obn_dist.learners.protocol import BRIEF, Learned, Plan, Problem, in_one_part
 from obn_dist.learners.scores import FamilyScores, multinomial_scores
 from obn_dist.settings import Settings
 from obn_dist.survey.survey import Survey
@@ -15,9 +12,9 @@ from obn_dist.survey.survey import Survey
 check = searches.check
 
 
-def plan(survey: Survey, rules: Rules, settings: Settings, full_data: bool) -> list[Stage]:
-    *earlier, last = searches.plan(survey, rules, settings, full_data, scores_of=_scores_of)
-    return [*earlier, replace(last, run=partial(_as_class, last))]
+def plan(survey: Survey, settings: Settings, full_data: bool) -> Plan[Learned]:
+    learned = yield from searches.plan(survey, settings, full_data, scores_of=_scores_of)
+    return (yield from in_one_part(partial(_as_class, learned), BRIEF))
 
 
 def _scores_of(problem: Problem) -> FamilyScores:
@@ -26,6 +23,5 @@ def _scores_of(problem: Problem) -> FamilyScores:
     return problem.kept["multinomial"]
 
 
-def _as_class(search: Stage, problem: Problem, outputs: list[Any], part: int) -> Found:
-    found = search.run(problem, outputs, part)
-    return replace(found, edges=as_edges(cpdag(found.adjacency(len(problem.names)), problem.rules)))
+def _as_class(learned: Learned, problem: Problem) -> Learned:
+    return replace(learned, graph=problem.rules.equivalence_class(learned.graph))

@@ -6,7 +6,7 @@ from obn_dist.arrays import Flags
 from obn_dist.kernels.climbing import climb_network
 from obn_dist.kernels.families import TOLERANCE
 from obn_dist.kernels.ordering import advance, new_chain
-from obn_dist.learners.protocol import Found
+from obn_dist.learners.protocol import Learned
 from obn_dist.learners.rules import Rules
 from obn_dist.learners.scores import FamilyScores
 
@@ -29,7 +29,7 @@ def random_start(rules: Rules, rng: np.random.Generator) -> Flags:
     return rules.required | (drawn & (drawn.cumsum(axis=0) + rules.required.sum(axis=0) <= rules.max_parents))
 
 
-def climb(scores: FamilyScores, rules: Rules, rng: np.random.Generator, start: Flags | None = None) -> Found:
+def climb(scores: FamilyScores, rules: Rules, rng: np.random.Generator, start: Flags | None = None) -> Learned:
     """One climb, by default from the required edges alone."""
     network = scores.network(rules.required if start is None else start)
     trace, salt = [scores.remembered_total(network)], draw_salt(rng)
@@ -38,7 +38,7 @@ def climb(scores: FamilyScores, rules: Rules, rng: np.random.Generator, start: F
     while moves == len(gains):
         moves = climb_network(scores.families, network, rules.permissions, rules.max_parents, salt, gains)
         trace += (trace[-1] - gains[:moves].cumsum()).tolist()
-    return Found.of(scores.adjacency(network), trace)
+    return Learned(rules.graph(scores.adjacency(network)), trace[-1], tuple(trace))
 
 
 KICKS_PER_ROUND = 2
@@ -47,9 +47,9 @@ EDGES_PER_KICK = 3
 
 def run_chain(
     scores: FamilyScores, rules: Rules, rng: np.random.Generator, rounds: int, start: Flags | None = None
-) -> Found:
+) -> Learned:
     climbed = climb(scores, rules, rng, start)
-    network, trace = scores.network(climbed.adjacency(scores.items)), list(climbed.trace)
+    network, trace = scores.network(climbed.graph.matrix), list(climbed.trace)
     chain = new_chain(
         scores.families, rules.permissions, rules.max_parents, network, np.arange(scores.items), draw_salt(rng)
     )
@@ -57,4 +57,4 @@ def run_chain(
         score = advance(chain, KICKS_PER_ROUND if done else 0, EDGES_PER_KICK)
         if score < trace[-1] - TOLERANCE:
             trace.append(score)
-    return Found.of(scores.adjacency(network), trace)
+    return Learned(rules.graph(scores.adjacency(network)), trace[-1], tuple(trace))

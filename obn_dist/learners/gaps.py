@@ -1,27 +1,12 @@
 """Drawing a sample's missing answers from an ordinal network, by Gibbs sampling."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from obn_dist.arrays import GAP, Codes, Flags, Floats, Ints
-from obn_dist.kernels.estimates import split_families, split_family
+from obn_dist.arrays import GAP, Flags, Floats
+from obn_dist.graph import Graph
 from obn_dist.kernels.links import row_terms
-from obn_dist.kernels.regression import Regressions
+from obn_dist.model.network import fit_regressions
 from obn_dist.survey.sample import Sample
-
-
-class _Family(NamedTuple):
-    bounds: Floats
-    """The thresholds, between -inf and +inf."""
-    effects: dict[int, Floats]
-
-    def predictor(self, codes: Codes, rows: Ints, without: int | None = None) -> Floats:
-        eta = np.zeros(len(rows))
-        for parent, effects in self.effects.items():
-            if parent != without:
-                eta += effects.take(codes[parent].take(rows))
-        return eta
 
 
 class Gaps:
@@ -41,20 +26,22 @@ class Gaps:
             self._shares[item] = totals / totals.sum() if totals.any() else np.eye(len(totals))[0]
             sample.codes[item, rows] = rng.choice(len(totals), len(rows), p=self._shares[item])
 
-    def redraw(self, adjacency: Flags) -> None:
+    def redraw(self, dag: Graph) -> None:
         """Fit the network, then draw each gap given its row's parents, children and their other parents."""
         codes, link = self._sample.codes, self._link
-        families = _fit_families(self._sample, adjacency, link)
+        families = fit_regressions(self._sample, dag, link)
         for item in self._rng.permutation(list(self._rows)):
             rows, own = self._rows[item], families[item]
+            answers = codes.take(rows, axis=1)
             # One block of levels by gaps for the item's own answer, and one for each child's.
-            bounds = own.bounds[:, None] - own.predictor(codes, rows)
+            bounds = own.bounds[:, None] - own.predictor(answers)
             lower, upper = [bounds[:-1]], [bounds[1:]]
-            for child in np.flatnonzero(adjacency[item]):
-                family, answers = families[child], codes[child].take(rows)
-                eta = family.predictor(codes, rows, without=item) + family.effects[item][:, None]
-                lower.append(family.bounds.take(answers) - eta)
-                upper.append(family.bounds.take(answers + 1) - eta)
+            for child in dag.children[item]:
+                family = families[child]
+                effects = family.finite_effects[item]
+                eta = family.predictor(answers) - effects.take(answers[item]) + effects[:, None]
+                lower.append(family.bounds.take(answers[child]) - eta)
+                upper.append(family.bounds.take(answers[child] + 1) - eta)
             factors = row_terms(link, np.array(lower), np.array(upper), derivatives=False)[0]
             if self._causes_only[item]:
                 factors[0] = self._shares_given_other_causes(item)
@@ -74,17 +61,3 @@ class Gaps:
         weights[rows] = 0
         totals = np.bincount(cell * levels[item] + codes[item], weights, (cell.max() + 1) * levels[item])
         return (totals.reshape(-1, levels[item])[cell[rows]] + self._shares[item]).T
-
-
-def _fit_families(sample: Sample, adjacency: Flags, link: str) -> list[_Family]:
-    levels = sample.levels
-    estimates = Regressions(sample.codes, sample.weights, levels, link).estimates(adjacency)
-    # An absent level's effect is NaN. Its own chance is zero, so any number serves.
-    known = np.where(np.isnan(estimates), 0, estimates)
-    families = []
-    for child, flat in enumerate(split_families(known, adjacency, levels)):
-        parents = np.flatnonzero(adjacency[:, child]).tolist()
-        thresholds, effects = split_family(flat, child, parents, levels)
-        bounds = np.concatenate([[-np.inf], thresholds, [np.inf]])
-        families.append(_Family(bounds, dict(zip(parents, effects, strict=True))))
-    return families

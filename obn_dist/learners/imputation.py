@@ -3,6 +3,11 @@
 A dense imputation model writes its chance associations into the data, where they pass for evidence. A sparse
 one never finds the weak edges that the first, independent draws dilute. So the network grows under a lenient
 penalty, and before the last draws loses every edge that the real answers alone would not pay for.
+
+The lenient penalty: a pair's likelihood ratio is about n r², for its correlation r. Where only a share a of the
+rows answered both items, independent draws for the rest shrink r to a r, and so the ratio to a² of its value. A
+penalty of a² log n therefore admits the edges that log n would admit without gaps. The a used is the lower quartile
+over the pairs, and the factor stays above a floor, below which chance edges would flood in.
 """
 
 import math
@@ -15,7 +20,7 @@ import numpy as np
 from obn_dist.arrays import GAP, Flags, Floats
 from obn_dist.learners.climbs import climb, run_chain
 from obn_dist.learners.gaps import Gaps
-from obn_dist.learners.protocol import Found
+from obn_dist.learners.protocol import Learned
 from obn_dist.learners.rules import Rules
 from obn_dist.learners.scores import ordinal_scores
 from obn_dist.settings import Settings
@@ -32,7 +37,7 @@ _RARE_ANSWER = 0.1
 _CLIMBING_STEPS = (2, 5)
 _MANY_GAPS = 0.75
 """The share of rows that answered both items of the average pair."""
-_LEAST_PENALTY = 0.25
+_LEAST_STRICTNESS = 0.25
 
 
 def complete(sample: Sample, rules: Rules, settings: Settings, replicate: int) -> Sample:
@@ -49,16 +54,13 @@ def complete(sample: Sample, rules: Rules, settings: Settings, replicate: int) -
     gaps = Gaps(sample, rules.allowed.sum(axis=0) == 0, link, rng)
     current = _searched_part(sample, unobserved, rng)
 
-    def search(how: Callable[..., Found], penalty: float, start: Flags) -> Flags:
-        part = current()
-        scores = ordinal_scores(replace(part, size=part.size**penalty), link, "balanced")
-        return how(scores, rules, rng, start=start).adjacency(scores.items)
+    def search(how: Callable[..., Learned], strictness: float, start: Flags) -> Flags:
+        return how(ordinal_scores(current(), link, "balanced", strictness), rules, rng, start=start).graph.matrix
 
-    # Independent draws shrink a pair's likelihood ratio by the square of its share.
-    lenient = max(np.quantile(together, 0.25) ** 2, _LEAST_PENALTY)
+    lenient = max(np.quantile(together, 0.25) ** 2, _LEAST_STRICTNESS)
     adjacency = search(climb, lenient, rules.required)
     for step in range(1, _steps(sample, imputed, unobserved)):
-        gaps.redraw(adjacency)
+        gaps.redraw(rules.graph(adjacency))
         if step in _CLIMBING_STEPS:
             adjacency = search(climb, lenient, adjacency)
     if together.mean() < _MANY_GAPS:
@@ -67,7 +69,7 @@ def complete(sample: Sample, rules: Rules, settings: Settings, replicate: int) -
 
     # Drawing along an edge inflates its likelihood ratio by 1 / together, and adds noise of its own.
     noise = (1 - together) * sample.weights[imputed.any(axis=0)].mean()
-    gaps.redraw(_supported(adjacency, current(), together / (1 + noise), link) | rules.required)
+    gaps.redraw(rules.graph(_supported(adjacency, current(), together / (1 + noise), link) | rules.required))
     return replace(sample, imputed=imputed)
 
 
@@ -81,7 +83,7 @@ def _searched_part(sample: Sample, unobserved: float, rng: np.random.Generator) 
     if share >= 1:
         return lambda: sample
     rows = np.flatnonzero(rng.random(len(sample.weights)) < share)
-    return lambda: Sample(sample.codes.take(rows, axis=1), sample.weights[rows], sample.levels, sample.size * share)
+    return lambda: sample.take(rows, share)
 
 
 def _stack(sample: Sample, replicate: int) -> Sample:
@@ -129,7 +131,7 @@ def _steps(sample: Sample, imputed: Flags, unobserved: float) -> int:
 
 def _supported(adjacency: Flags, sample: Sample, discounts: Floats, link: str) -> Flags:
     """Drop, weakest first, the edges whose discounted likelihood ratio is below their price."""
-    deviances = ordinal_scores(replace(sample, size=1.0), link, "bic")
+    deviances = ordinal_scores(sample, link, "bic", strictness=0)
     prices = math.log(sample.size) * ((sample.levels[:, None] + sample.levels) / 2 - 1)
     kept = adjacency.copy()
     for child in range(len(kept)):

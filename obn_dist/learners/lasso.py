@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from obn_dist.arrays import Flags, Floats, Ints
+from obn_dist.arrays import Flags, Floats
 from obn_dist.errors import InputError, listed
 from obn_dist.kernels.regression import Fit, Regressions
-from obn_dist.learners.cpdag import as_edges
-from obn_dist.learners.drawn import drawn_rows
 from obn_dist.learners.penalised import PenalisedRegression, Term, term_codes
-from obn_dist.learners.protocol import Found, Problem, Stage
+from obn_dist.learners.protocol import Learned, Plan, Problem, in_one_part
 from obn_dist.learners.rules import NO_TIER, Rules
+from obn_dist.model.conditionals import Ordinal
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
 from obn_dist.survey.survey import Survey
@@ -60,8 +59,8 @@ def check(survey: Survey, rules: Rules, settings: Settings) -> None:
         )
 
 
-def plan(survey: Survey, rules: Rules, settings: Settings, full_data: bool) -> list[Stage]:
-    return [Stage(1, partial(_learn, survey.items if full_data else ()))]
+def plan(survey: Survey, settings: Settings, full_data: bool) -> Plan[Learned]:
+    return in_one_part(partial(_learn, survey.items if full_data else ()))
 
 
 def _candidates(rules: Rules) -> Flags:
@@ -76,10 +75,15 @@ class _Family:
     parents: list[int]
     fit: Fit
 
+    def regression(self, child: int, link: str) -> Ordinal:
+        effects = dict(zip(self.terms, self.fit.effects, strict=True))
+        products = {term: own[1] for term, own in effects.items() if len(term) > 1}
+        return Ordinal(child, link, self.fit.thresholds, {at: effects[at,] for at in self.parents}, products)
+
 
 class _Selector:
     def __init__(self, problem: Problem) -> None:
-        sample = drawn_rows(problem.sample)
+        sample = problem.sample.drawn()
         self.sample = sample
         self.rules, self.settings = problem.rules, problem.settings
         self._regressions = Regressions(sample.codes, sample.weights, sample.levels, self.settings.link)
@@ -137,11 +141,11 @@ class _Selector:
         return chosen
 
 
-def _learn(items: tuple[Item, ...], problem: Problem, _outputs: list[Any], _part: int) -> Found:
+def _learn(items: tuple[Item, ...], problem: Problem) -> Learned:
     """`items` is empty where nobody reads the coefficient table."""
     selector = _Selector(problem)
     families, coefficients = [], []
-    for child in range(len(problem.names)):
+    for child in range(len(problem.sample.items)):
         terms = selector.terms(child)
         required = np.array([len(term) == 1 and problem.rules.required[term[0], child] for term in terms], bool)
         if not terms or np.ptp(selector.sample.codes[child]) == 0:
@@ -161,7 +165,10 @@ def _learn(items: tuple[Item, ...], problem: Problem, _outputs: list[Any], _part
         dag[family.parents, child] = True
     details = {"coefficients": coefficients} if items else {}
     score = sum(selector.bic(family) for family in families)
-    return Found(as_edges(dag), score, details=details, estimates=_estimates(families, problem.sample.levels))
+    regressions = [family.regression(child, problem.settings.link) for child, family in enumerate(families)]
+    # Without products these are the graph's ordinary regressions, which then get standard errors.
+    own = regressions if any(regression.products for regression in regressions) else None
+    return Learned(problem.rules.graph(dag), score, details=details, regressions=own)
 
 
 def _describe(
@@ -177,17 +184,3 @@ def _describe(
                 "coefficient": float(effects[level]),
                 "kept": term in kept,
             }
-
-
-def _estimates(families: Sequence[_Family], levels: Ints) -> Floats | None:
-    """The usual layout, then each product's child, three factors (-1 for none) and coefficient.
-
-    Without products these are the graph's ordinary estimates, which need not be passed on.
-    """
-    usual, products = [], []
-    for child, family in enumerate(families):
-        end = levels[child] - 1 + levels[family.parents].sum()
-        usual.append(family.fit.estimates[:end])
-        for term, value in zip(family.terms[len(family.parents) :], family.fit.estimates[end + 1 :: 2], strict=True):
-            products.append(np.array([child, *(*term, -1)[:3], value]))
-    return np.concatenate(usual + products) if products else None

@@ -5,7 +5,6 @@ from scipy.special import ndtr, ndtri
 
 from obn_dist.arrays import Floats
 from obn_dist.kernels.polychoric import polychoric
-from obn_dist.learners.drawn import drawn_rows
 from obn_dist.survey.sample import Sample
 
 DRAWS = 5
@@ -16,7 +15,7 @@ class Latents:
     """One Gibbs chain per row, which carries over from one E-step to the next."""
 
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
-        sample = drawn_rows(sample)
+        sample = sample.drawn()
         self._codes, self._weights, self._levels, self._rng = sample.codes, sample.weights, sample.levels, rng
         self._shares = np.zeros((len(self._levels), self._levels.max()))
         bounds = np.full((len(self._levels), self._levels.max() + 1), np.inf)

@@ -1,14 +1,11 @@
 """Ordinal structural EM (Luo, Moffa & Kuipers 2021): a Gaussian DAG among thresholded latents."""
 
-from typing import Any
-
 import numpy as np
 
 from obn_dist.arrays import Flags, Floats
 from obn_dist.learners.climbs import run_chain
-from obn_dist.learners.cpdag import as_edges, cpdag
 from obn_dist.learners.latents import Latents, unit_diagonal
-from obn_dist.learners.protocol import Found, Problem, Stage
+from obn_dist.learners.protocol import Learned, Plan, Problem, in_one_part
 from obn_dist.learners.rules import Rules
 from obn_dist.learners.scores import gaussian_scores
 from obn_dist.settings import Settings
@@ -22,11 +19,11 @@ def check(survey: Survey, rules: Rules, settings: Settings) -> None:
     """Any survey of ordered items will do."""
 
 
-def plan(survey: Survey, rules: Rules, settings: Settings, full_data: bool) -> list[Stage]:
-    return [Stage(1, _learn)]
+def plan(survey: Survey, settings: Settings, full_data: bool) -> Plan[Learned]:
+    return in_one_part(_learn)
 
 
-def _learn(problem: Problem, _outputs: list[Any], _part: int) -> Found:
+def _learn(problem: Problem) -> Learned:
     rules, settings = problem.rules, problem.settings
     latents = Latents(problem.sample, problem.stream("latent draws"))
     correlation, graphs = latents.polychoric(), []
@@ -35,12 +32,12 @@ def _learn(problem: Problem, _outputs: list[Any], _part: int) -> Found:
         scores = gaussian_scores(expected, problem.sample.size, settings.penalty or MULTIPLIER)
         # Each search starts afresh: one that went on from the last DAG would keep more of its false edges.
         found = run_chain(scores, rules, problem.stream("structural step", iteration), settings.restarts)
-        dag = found.adjacency(len(expected))
-        graphs.append(cpdag(dag, rules))
-        if settled := iteration > 0 and np.array_equal(graphs[-1], graphs[-2]):
+        dag = found.graph.matrix
+        graphs.append(rules.equivalence_class(found.graph))
+        if settled := iteration > 0 and np.array_equal(graphs[-1].matrix, graphs[-2].matrix):
             break
         correlation = implied_correlation(expected, dag)
-    return Found(as_edges(graphs[-1]), scores.total(dag), details={"iterations": len(graphs), "settled": settled})
+    return Learned(graphs[-1], scores.total(dag), details={"iterations": len(graphs), "settled": settled})
 
 
 def implied_correlation(correlation: Floats, dag: Flags) -> Floats:

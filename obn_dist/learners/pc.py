@@ -8,8 +8,7 @@ import numpy as np
 
 from obn_dist.arrays import Flags
 from obn_dist.kernels.orientation import apply_meek_rules, reaches
-from obn_dist.learners.cpdag import as_edges
-from obn_dist.learners.protocol import Found, Problem, Stage
+from obn_dist.learners.protocol import Learned, Plan, Problem, in_one_part
 from obn_dist.learners.rules import Rules
 from obn_dist.learners.skeleton import Skeleton, Tests, find_skeleton
 from obn_dist.settings import Settings
@@ -20,13 +19,13 @@ def check(survey: Survey, rules: Rules, settings: Settings) -> None:
     """Any survey of ordered items will do."""
 
 
-def plan(survey: Survey, rules: Rules, settings: Settings, full_data: bool) -> list[Stage]:
-    return [Stage(1, _learn)]
+def plan(survey: Survey, settings: Settings, full_data: bool) -> Plan[Learned]:
+    return in_one_part(_learn)
 
 
-def _learn(problem: Problem, _outputs: list[Any], _part: int) -> Found:
+def _learn(problem: Problem) -> Learned:
     graph, details = find_pattern(problem)
-    return Found(as_edges(graph), nan, details=details)
+    return Learned(problem.rules.graph(graph), nan, details=details)
 
 
 def find_pattern(problem: Problem) -> tuple[Flags, dict[str, Any]]:

@@ -1,16 +1,15 @@
 """The paper's Algorithm 4: PC's graph, or the user's own, oriented by bivariate ordinal regressions."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from obn_dist.arrays import Flags
 from obn_dist.errors import InputError, refuse_cycle, unknown_item
+from obn_dist.graph import Graph
 from obn_dist.kernels.orientation import reaches
 from obn_dist.learners import pc
-from obn_dist.learners.cpdag import as_edges
-from obn_dist.learners.protocol import Found, Problem, Stage
+from obn_dist.learners.protocol import Learned, Plan, Problem, in_one_part
 from obn_dist.learners.rules import Rules
 from obn_dist.settings import Settings
 from obn_dist.survey.survey import Survey
@@ -21,20 +20,20 @@ _TIE = 1e-4
 
 def check(survey: Survey, rules: Rules, settings: Settings) -> None:
     if settings.graph is not None:
-        _given_pattern(settings.graph, survey.names, rules)
+        _given_pattern(settings.graph, rules)
 
 
-def plan(survey: Survey, rules: Rules, settings: Settings, full_data: bool) -> list[Stage]:
-    return [Stage(1, _learn)]
+def plan(survey: Survey, settings: Settings, full_data: bool) -> Plan[Learned]:
+    return in_one_part(_learn)
 
 
-def _learn(problem: Problem, _outputs: list[Any], _part: int) -> Found:
+def _learn(problem: Problem) -> Learned:
     if problem.settings.graph is None:
         pattern, details = pc.find_pattern(problem)
     else:
-        pattern, details = _given_pattern(problem.settings.graph, problem.names, problem.rules), {}
+        pattern, details = _given_pattern(problem.settings.graph, problem.rules), {}
     dag = _orient(pattern, problem)
-    return Found(as_edges(dag), problem.scores.total(dag), details=details)
+    return Learned(problem.rules.graph(dag), problem.scores.total(dag), details=details)
 
 
 def _orient(pattern: Flags, problem: Problem) -> Flags:
@@ -60,22 +59,16 @@ def _orient(pattern: Flags, problem: Problem) -> Flags:
     return dag
 
 
-def _given_pattern(edges: Sequence[tuple[str, str]], names: Sequence[str], rules: Rules) -> Flags:
+def _given_pattern(edges: Sequence[tuple[str, str]], rules: Rules) -> Flags:
     """The user's graph, with the required edges added and the ruled-out directions removed."""
-    positions = {name: position for position, name in enumerate(names)}
-    given = np.zeros_like(rules.allowed)
-    for source, target in edges:
-        for name in (source, target):
-            if name not in positions:
-                raise unknown_item(name, positions, "The graph names")
-        given[positions[source], positions[target]] = True
-
+    names = rules.names
+    for name in (end for edge in edges for end in edge if end not in names):
+        raise unknown_item(name, names, "The graph names")
+    given = Graph.from_pairs(names, edges).matrix
     pattern = (given & rules.allowed) | rules.required
-    for source, target in edges:
-        first, second = positions[source], positions[target]
-        if not pattern[first, second] and not (given[second, first] and pattern[second, first]):
-            cause = "joins an item to itself" if source == target else "goes against the constraints"
-            raise InputError(f"The graph's edge {source!r} -> {target!r} {cause}. Remove it.")
+    for source, target in rules.graph(given & ~pattern & ~(given & pattern).T).pairs:
+        cause = "joins an item to itself" if source == target else "goes against the constraints"
+        raise InputError(f"The graph's edge {source!r} -> {target!r} {cause}. Remove it.")
 
     arrows = pattern & ~pattern.T
     refuse_cycle(arrows, names, "The graph's arrows", "List one of them both ways to have it oriented.")

@@ -9,10 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obn_dist.arrays import Flags, Ints
+from obn_dist.catalogue import METHODS
 from obn_dist.documents import Constraints
 from obn_dist.errors import InputError, refuse_cycle, unknown_item
+from obn_dist.graph import Graph
 from obn_dist.kernels.jit import frozen
 from obn_dist.kernels.networks import FORBIDDEN, FREE, REQUIRED
+from obn_dist.kernels.orientation import apply_meek_rules, colliders_only
+from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
 
 NO_TIER = -1
@@ -24,6 +28,7 @@ _PARENTS_AT_ANY_SIZE = 2
 
 @dataclass(frozen=True, eq=False)
 class Rules:
+    names: tuple[str, ...]
     allowed: Flags
     """[from, to]. False on the diagonal and against a required edge."""
     required: Flags
@@ -37,17 +42,34 @@ class Rules:
         kinds = np.where(self.required, REQUIRED, np.where(self.allowed, FREE, FORBIDDEN))
         return frozen(kinds.T.astype(np.int8))
 
+    def graph(self, matrix: Flags) -> Graph:
+        return Graph(self.names, matrix)
+
+    def equivalence_class(self, dag: Graph) -> Graph:
+        """An edge is directed if every equivalent DAG with only allowed edges agrees on it."""
+        matrix = colliders_only(dag.matrix) & self.allowed
+        apply_meek_rules(matrix)
+        return self.graph(matrix)
+
     def __getstate__(self) -> dict[str, Any]:
         # Unpickling would make the permissions writable, and numba would compile the searches again.
         return {name: value for name, value in vars(self).items() if name != "permissions"}
 
 
-def no_rules(items: int) -> Rules:
-    diagonal = np.eye(items, dtype=bool)
-    return Rules(~diagonal, np.zeros_like(diagonal), np.full(items, NO_TIER), items - 1)
+def no_rules(names: Sequence[str]) -> Rules:
+    diagonal = np.eye(len(names), dtype=bool)
+    return Rules(tuple(names), ~diagonal, np.zeros_like(diagonal), np.full(len(names), NO_TIER), len(names) - 1)
 
 
-def within_sample(rules: Rules, size: float, levels: Ints) -> Rules:
+def rules_for(items: Sequence[Item], settings: Settings, size: float, limited: bool | None = None) -> Rules:
+    """The rules of an analysis of this size. `limited` overrides whether its method lets the size limit parents."""
+    rules = build_rules(items, settings.constraints, settings.max_parents)
+    if settings.max_parents is None and (METHODS[settings.method].limits_parents if limited is None else limited):
+        return _within_sample(rules, size, np.array([len(item.levels) for item in items]))
+    return rules
+
+
+def _within_sample(rules: Rules, size: float, levels: Ints) -> Rules:
     """With no more parents than a sample of this size can support.
 
     A family with nearly as many effects as distinct rows predicts them all, and no penalty outweighs that.
@@ -66,7 +88,7 @@ def build_rules(items: Sequence[Item], constraints: Constraints | None, max_pare
             raise unknown_item(name, positions, "The constraints name")
         return positions[name]
 
-    free = no_rules(len(items))
+    free = no_rules(list(positions))
     allowed, required, tiers = free.allowed, free.required, free.tiers
     for tier, names in enumerate(constraints.ordering):
         for name in names:
@@ -101,4 +123,4 @@ def build_rules(items: Sequence[Item], constraints: Constraints | None, max_pare
                 f"{name!r} has {count} required parents, but --max-parents is {limit}. "
                 "Raise it, or require fewer edges."
             )
-    return Rules(allowed & ~required.T, required, tiers, limit)
+    return Rules(names, allowed & ~required.T, required, tiers, limit)

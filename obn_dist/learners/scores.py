@@ -80,9 +80,11 @@ def _log_size(size: float) -> float:
     return math.log(max(size, 1.0))
 
 
-def ordinal_scores(sample: Sample, link: str, criterion: str, screened: bool = True) -> FamilyScores:
-    """`screened=False` fits every move, which is how the screening is tested."""
-    log_size = _log_size(sample.size)
+def ordinal_scores(
+    sample: Sample, link: str, criterion: str, strictness: float = 1.0, screened: bool = True
+) -> FamilyScores:
+    """`strictness` multiplies the log n of the penalty. `screened=False` fits every move, to test the screening."""
+    log_size = strictness * _log_size(sample.size)
     # BIC charges an edge for its parent's levels only, so the item with fewer levels becomes the cause.
     # `balanced` prices an edge's presence as BIC does, the same both ways, and its direction as AIC does.
     per_threshold, per_parent_level, per_child_level = {

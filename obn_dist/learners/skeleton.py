@@ -9,7 +9,6 @@ import numpy as np
 
 from obn_dist.arrays import Flags, Floats, Ints
 from obn_dist.kernels.jonckheere import best_separator, z_statistic
-from obn_dist.learners.drawn import drawn_rows
 from obn_dist.learners.rules import Rules
 from obn_dist.survey.sample import Sample
 
@@ -24,7 +23,7 @@ class Tests:
     """Jonckheere-Terpstra tests on one sample. Weights count as frequencies."""
 
     def __init__(self, sample: Sample) -> None:
-        sample = drawn_rows(sample)
+        sample = sample.drawn()
         self.data = (sample.codes, sample.weights, sample.levels)
         self.rows = len(sample.weights)
 

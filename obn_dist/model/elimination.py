@@ -7,26 +7,24 @@ from math import log, prod
 import numpy as np
 
 from obn_dist.arrays import Floats
-from obn_dist.model.equations import Equations
+from obn_dist.model.conditionals import Levels
+from obn_dist.model.network import Network
 
 _Factor = tuple[list[int], Floats]
 """The items of a table's axes, which always follow the order of elimination, and the table."""
 
 
 def sum_out(
-    equations: Equations, families: Sequence[int], fixed: dict[int, int], keep: Sequence[int], budget: int
+    network: Network, families: Sequence[int], fixed: Levels, keep: Sequence[int], budget: int
 ) -> tuple[Floats, float] | None:
     """The product of the families' probabilities at the fixed levels, summed over all items but `keep`.
 
     Returns a table with an axis for each kept item, and the log of a factor that was taken out of it
     against underflow. Returns None if that would take tables of more than `budget` cells in all.
     """
-    levels = equations.levels
-    unordered = [item for item in families if item in equations.unordered]
-    ordered = [item for item in families if item not in unordered]
-    scopes = [{child, *equations.parents[child]}.difference(fixed) for child in ordered]
-    profile_scope = set(unordered).difference(fixed)
-    order = _elimination_order([*scopes, profile_scope], levels, keep, budget)
+    levels, involved = network.levels, network.involved(families)
+    scopes = [{*asked, *conditional.parents}.difference(fixed) for conditional, asked in involved.items()]
+    order = _elimination_order(scopes, levels, keep, budget)
     if order is None:
         return None
     rank = {item: at for at, item in enumerate([*order, *keep])}
@@ -35,17 +33,9 @@ def sum_out(
     def file(axes: list[int], table: Floats) -> None:
         buckets[min(rank[axes[0]], len(order)) if axes else -1].append((axes, table))
 
-    for child, scope in zip(ordered, scopes, strict=True):
+    for (conditional, asked), scope in zip(involved.items(), scopes, strict=True):
         axes = sorted(scope, key=rank.__getitem__)
-        table = equations.table(child, [item for item in axes if item != child], fixed)
-        if child in fixed:
-            file(axes, table[..., fixed[child]])
-        else:
-            at, last = axes.index(child), len(axes) - 1
-            file(axes, table.transpose(*range(at), last, *range(at, last)))
-    if unordered:
-        axes = sorted(profile_scope, key=rank.__getitem__)
-        file(axes, equations.profile_table(axes, {item: fixed[item] for item in unordered if item in fixed}))
+        file(axes, conditional.table(asked, axes, fixed))
 
     log_scale = 0.0
 

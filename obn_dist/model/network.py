@@ -1,163 +1,72 @@
-"""A fitted ordinal network, by item name."""
+"""A graph with its estimates, by position: the form that inference works on."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-import pandas as pd
-
-from obn_dist.arrays import GAP, Codes, Floats
-from obn_dist.errors import InputError, unknown_item
-from obn_dist.model.equations import Equations
-from obn_dist.model.graphs import reach
-from obn_dist.model.likelihood import row_log_likelihoods
-from obn_dist.model.population import Noise, Population
+from obn_dist.arrays import Flags
+from obn_dist.graph import Graph
+from obn_dist.kernels.regression import Regressions
+from obn_dist.model.conditionals import Conditional, Ordinal, Profiles
 from obn_dist.survey.items import Item
-
-COLUMNS = ["item", "term", "parent", "level", "label", "estimate", "error", "separated", "directed"]
-MOST_TABLE_CELLS = 20_000_000
-MOST_SAMPLED_CELLS = 200_000_000
+from obn_dist.survey.sample import Sample
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class FittedNetwork:
-    """P(item <= level | parents) = F(threshold of the level - the sum of the parents' effects)."""
+def unordered(items: Sequence[Item]) -> list[int]:
+    return [position for position, item in enumerate(items) if not item.ordered]
 
+
+def fit_regressions(sample: Sample, dag: Graph, link: str, errors: bool = False) -> list[Ordinal]:
+    regressions = Regressions(sample.codes, sample.weights, sample.levels, link)
+    return [Ordinal.fitted(regressions, child, parents, errors) for child, parents in enumerate(dag.parents)]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
     items: tuple[Item, ...]
-    link: str
-    table: pd.DataFrame
-    """Everything that was estimated, in long form. docs/effects.md describes the columns."""
+    graph: Graph
+    """As the method gave it. Where it has undirected edges, the estimates are those of its extension."""
+    regressions: Sequence[Ordinal]
+    """One for each item."""
+    profiles: Profiles
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame, items: Sequence[Item], link: str) -> Self:
-        return cls(tuple(items), link, table)
-
-    def to_table(self) -> pd.DataFrame:
-        return self.table.copy()
-
-    def __repr__(self) -> str:
-        edges = sum(map(len, self.equations.parents))
-        return f"<FittedNetwork: {len(self.items)} items, {edges} edges, {self.link} link>"
-
-    @cached_property
-    def by_name(self) -> tuple[Item, ...]:
-        """The order that positions refer to, as in the replicates."""
-        return tuple(sorted(self.items, key=lambda item: item.name))
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {item.name: position for position, item in enumerate(self.by_name)}
-
-    def position(self, name: str) -> int:
-        if name not in self._positions:
-            raise unknown_item(name, self._positions)
-        return self._positions[name]
-
-    def _terms(self, *terms: str) -> pd.DataFrame:
-        return self.table[self.table["term"].isin(terms)]
-
-    @cached_property
-    def equations(self) -> Equations:
-        rows, names = self._terms("threshold", "effect"), pd.Index(list(self._positions))
-        children = names.get_indexer(rows["item"])
-        parents = np.where(rows["term"] == "effect", names.get_indexer(rows["parent"]), -1)
-        families = rows["estimate"].to_numpy()[np.lexsort((parents, children))]
-        dag = np.unique(np.column_stack([parents, children])[parents >= 0], axis=0)
-
-        products = [
-            [self.position(name), *[*map(self.position, json.loads(factors)), -1][:3], effect]
-            for name, factors, effect in self._terms("product")[["item", "parent", "estimate"]].to_numpy()
-        ]
-        columns, shares, rows = [], np.empty(0), self._terms("profile")
-        for item in self.by_name:
-            if not item.ordered:
-                own = rows[rows["item"] == item.name]
-                columns.append(pd.Index([str(level) for level in item.levels]).get_indexer(own["level"]))
-                shares = own["estimate"].to_numpy()
-        profiles = np.column_stack([*columns, shares]).ravel()
-        return Equations(self.by_name, self.link, dag, np.concatenate([families, [len(products)], *products, profiles]))
-
-    @cached_property
-    def undirected(self) -> list[tuple[str, str]]:
-        """The pairs that the method left undirected. The equations give them an arbitrary direction."""
-        rows = self._terms("undirected")
-        return list(zip(rows["item"], rows["parent"], strict=True))
+    def fitted(
+        cls, sample: Sample, graph: Graph, link: str, own: Sequence[Ordinal] | None = None, errors: bool = False
+    ) -> Self:
+        """A method's `own` regressions are kept as they are."""
+        regressions = own or fit_regressions(sample, graph.extension, link, errors)
+        return cls(sample.items, graph, regressions, Profiles.fitted(sample, unordered(sample.items)))
 
     @property
-    def estimates(self) -> pd.DataFrame:
-        """Thresholds and effects with standard errors, but for those that depend on an unknown direction."""
-        rows = self._terms("threshold", "effect", "product")
-        shown = rows["directed"] & rows["item"].isin([item.name for item in self.items if item.ordered])
-        return rows[shown].drop(columns="directed").reset_index(drop=True)
+    def link(self) -> str:
+        return self.regressions[0].link
 
     @cached_property
-    def _counts(self) -> dict[Any, Floats]:
-        return {name: counts.to_numpy() for name, counts in self._terms("count").groupby("item")["estimate"]}
+    def levels(self) -> list[int]:
+        return [len(item.levels) for item in self.items]
 
-    def counts(self, name: str) -> Floats:
-        """Respondents at each level, weighted to sum to the effective sample size."""
-        return self._counts[name]
+    @cached_property
+    def conditionals(self) -> list[Conditional]:
+        """Each node's. An unordered variable's regression only restates its shares, and gives way to the profiles."""
+        return [self.profiles if own.child in self.profiles.nodes else own for own in self.regressions]
 
-    def probability_table(self, name: str) -> tuple[tuple[str, ...], Floats]:
-        """The item's parents, and its probabilities with an axis for each of them and a last for its levels.
+    @cached_property
+    def parents(self) -> list[Sequence[int]]:
+        return [conditional.parents for conditional in self.conditionals]
 
-        An unordered variable has the earlier ones as parents, which keeps their joint distribution.
-        """
-        equations, child = self.equations, self.position(name)
-        unordered = child in equations.unordered
-        parents = [item for item in equations.unordered if item < child] if unordered else equations.parents[child]
-        if (cells := prod(equations.levels[item] for item in [*parents, child])) > MOST_TABLE_CELLS:
-            raise InputError(
-                f"The probability table of {name!r}, with its {len(parents)} parents, would have {cells:,} cells; "
-                f"the limit is {MOST_TABLE_CELLS:,}. Learn with a lower --max-parents, or use 'obn query'."
-            )
-        if unordered:
-            table = equations.profile_table([*parents, child], {})
-            table[~table.any(axis=-1)] = self.counts(name)
-            table /= table.sum(axis=-1, keepdims=True)
-        else:
-            table = equations.table(child, parents, {})
-        return tuple(self.by_name[parent].name for parent in parents), table
+    @property
+    def unconverged(self) -> list[str]:
+        """The items whose fit did not reach its maximum."""
+        return [self.items[own.child].name for own in self.regressions if own.fit and not own.fit.converged]
 
-    def sample(self, rows: int, seed: int = 0) -> pd.DataFrame:
-        """New respondents, in the file's own codes."""
-        most = MOST_SAMPLED_CELLS // len(self.items)
-        check_count("rows", rows, most)
-        check_count("seed", seed)
-        population = Population(self.equations, rows, Noise(self.link, rows, seed))
-        population.draw_profiles({})
-        population.answer(reach(self.equations.parents, range(len(self.items))))
-        return pd.DataFrame(
-            {item.name: pd.Index(item.levels).take(population.codes[self.position(item.name)]) for item in self.items}
-        )
+    def present(self, node: int) -> Flags:
+        return self.conditionals[node].present(node)
 
-    def log_likelihood(self, data: Any) -> Floats:
-        """One value for each row of a pandas, polars or Arrow table of codes or labels.
-
-        Blank answers are summed out. A row with an answer that nobody in the fitted sample gave gets -inf.
-        """
-        frame = data.to_pandas() if hasattr(data, "to_pandas") else data
-        if not isinstance(frame, pd.DataFrame):
-            raise InputError("The new rows must be a pandas, polars or Arrow table. Read the file into one first.")
-        frame = frame.rename(columns=str)
-        return row_log_likelihoods(self.equations, np.stack([_encode(frame, item) for item in self.by_name]))
-
-
-def check_count(name: str, value: Any, most: int | None = None) -> None:
-    if not isinstance(value, int | np.integer) or value < 0 or (most is not None and value > most):
-        limit = "0 or more" if most is None else f"from 0 to {most:,}"
-        raise InputError(f"{name} must be a whole number, {limit} (got {value!r}).")
-
-
-def _encode(frame: pd.DataFrame, item: Item) -> Codes:
-    if (found := list(frame.columns).count(item.name)) != 1:
-        raise InputError(
-            f"The new rows have {found} columns named {item.name!r}. Give one, left blank if it was not asked."
-        )
-    cells, answers = pd.factorize(frame[item.name])
-    # A blank cell is numbered -1, so it takes the last entry.
-    return np.array([*map(item.position, answers), GAP], dtype=np.int8)[cells]
+    def involved(self, nodes: Iterable[int]) -> dict[Conditional, list[int]]:
+        """The nodes' conditionals in the order of first use, each with those of the nodes that it gives."""
+        asked: dict[Conditional, list[int]] = {}
+        for node in nodes:
+            asked.setdefault(self.conditionals[node], []).append(node)
+        return asked

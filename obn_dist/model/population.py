@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obn_dist.arrays import Codes, Floats
-from obn_dist.kernels.forward import cut, sum_effects
 from obn_dist.kernels.links import rough_quantiles
-from obn_dist.model.equations import Equations
+from obn_dist.model.conditionals import Levels
+from obn_dist.model.network import Network
 from obn_dist.streams import FULL_DATA, stream
 
 _QUANTILES = 2**19
@@ -38,40 +38,22 @@ class Noise:
 class Population:
     """Each respondent keeps their errors, so two interventions differ only by what they change."""
 
-    def __init__(self, equations: Equations, rows: int, noise: Noise, replicate: int = FULL_DATA) -> None:
-        self.equations, self.rows, self._noise = equations, rows, noise
-        self._rng = stream(noise.seed, replicate, "population")
-        self._windows = self._rng.integers(noise.size - rows + 1, size=len(equations.levels))
-        self.codes: Codes = np.zeros((len(equations.levels), rows), dtype=np.int8)
+    def __init__(self, network: Network, rows: int, noise: Noise, replicate: int = FULL_DATA) -> None:
+        self.network, self.rows, self._noise = network, rows, noise
+        self.rng = stream(noise.seed, replicate, "population")
+        self._windows = self.rng.integers(noise.size - rows + 1, size=len(network.levels))
+        self.codes: Codes = np.zeros((len(network.levels), rows), dtype=np.int8)
 
-    def draw_profiles(self, observed: dict[int, int]) -> float:
-        """Answer the unordered variables, given the observed ones. Returns the probability of those."""
-        if not self.equations.unordered:
-            return 1.0
-        shares = self.equations.matching_shares(observed)
-        if total := float(shares.sum()):
-            chosen = self._rng.choice(len(shares), self.rows, p=shares / total)
-            self.codes[self.equations.unordered] = self.equations.profiles[0][:, chosen]
-        return total
+    def errors(self, node: int) -> NDArray[np.float32]:
+        return self._noise.pool(node)[self._windows[node] :]
 
-    def answer(self, items: Iterable[int]) -> None:
-        """Answer the ordered ones among these items, in turn."""
-        for item in items:
-            if item not in self.equations.unordered:
-                noise = self._noise.pool(item)[self._windows[item] :]
-                sums = predictors(self.equations, item, self.codes)
-                cut(sums, noise, self.equations.thresholds(item).copy(), self.codes[item])
+    def answer(self, nodes: Iterable[int], given: Levels | None = None) -> Floats:
+        """Answer these nodes, parents first. Returns each respondent's log-probability of the given answers."""
+        log_weights = np.zeros(self.rows)
+        with np.errstate(divide="ignore"):
+            for conditional, asked in self.network.involved(nodes).items():
+                log_weights += conditional.draw(self, asked, given or {})
+        return log_weights
 
-    def probabilities(self, item: int) -> Floats:
-        """Rows by levels: how each respondent would answer, given their other answers so far."""
-        return self.equations.probabilities(item, predictors(self.equations, item, self.codes))
-
-
-def predictors(equations: Equations, child: int, codes: Codes) -> Floats:
-    """For each row, the sum of the parents' effects on the child."""
-    sums = np.empty(codes.shape[1])
-    parents = np.array(equations.parents[child], dtype=np.int64)
-    sum_effects(codes, parents, equations.level_array, equations.effects(child), sums)
-    for factors, effect in equations.products.get(child, ()):
-        sums += effect * codes[factors].all(axis=0)
-    return sums
+    def chances(self, node: int) -> Floats:
+        return self.network.conditionals[node].chances(self, node)

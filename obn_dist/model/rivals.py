@@ -1,21 +1,17 @@
 """The evidence on each edge that resampling cannot give: whether another model explains its two items better."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from obn_dist.arrays import Codes, Edges, Floats, Ints
-from obn_dist.kernels.estimates import split_family
+from obn_dist.arrays import Codes, Floats, Ints
+from obn_dist.graph import Graph, reach
 from obn_dist.kernels.links import level_probabilities
-from obn_dist.kernels.regression import Regressions
+from obn_dist.kernels.regression import Fit, Regressions
 from obn_dist.kernels.rows import Rows, distinct_rows
-from obn_dist.model.equations import acyclic
-from obn_dist.model.graphs import parents_of, reach
 from obn_dist.model.shared_cause import Family, fit_rival
 from obn_dist.streams import FULL_DATA, stream
-from obn_dist.survey.items import Item
 from obn_dist.survey.sample import Sample
 
 MOST_ROWS = 50_000
@@ -36,20 +32,20 @@ class Evidence(NamedTuple):
 
 
 def weigh_edges(
-    sample: Sample, items: Sequence[Item], pairs: Edges, best: Edges, link: str, seed: int, part: slice = slice(None)
+    sample: Sample, weighed: Graph, best: Graph, link: str, seed: int, part: slice = slice(None)
 ) -> pd.DataFrame:
-    """A row of evidence for each (from, to), which keep their other parents in the best network.
+    """A row of evidence for each weighed edge, whose ends keep their other parents in the best network.
 
     A long survey is thinned at random, which makes the evidence weaker but not biased.
-    A `part` of the pairs gets the evidence that it would get among all of them.
+    A `part` of the edges gets the evidence that it would get among all of them.
     """
-    parents = parents_of(acyclic(best, len(items)), len(items))
+    items, pairs, parents = sample.items, weighed.edges, best.extension.parents
     rows = np.flatnonzero(sample.weights)
     most = int(np.clip(_ROWS_FOR_ALL_EDGES // max(len(pairs), 1), FEWEST_ROWS, MOST_ROWS))
     if len(rows) > most:
         rows = np.sort(stream(seed, FULL_DATA, "rivals").choice(rows, most, replace=False))
-    codes, weights = sample.codes.take(rows, axis=1), sample.weights[rows]
-    imputed = None if sample.imputed is None else sample.imputed.take(rows, axis=1)
+    sample = sample.take(rows)
+    codes, weights, imputed = sample.codes, sample.weights, sample.imputed
 
     records = []
     for source, target in pairs[part].tolist():
@@ -85,29 +81,27 @@ def _weigh(codes: Codes, weights: Floats, levels: Ints, x: Family, y: Family, li
     probit = Regressions(rows.codes, rows.weights, present, "probit")
     forward, backward = Family(y.child, [*y.parents, x.child]), Family(x.child, [*x.parents, y.child])
     cause, effect = probit.fit(*x), probit.fit(*forward)
-    rival = fit_rival(rows, present, x, y, cause.estimates, effect.estimates)
+    rival = fit_rival(rows, x, y, cause, effect)
     gain = cause.log_likelihood + effect.log_likelihood - rival.log_likelihood
     margin = 2 * gain - 2 * (present[x.child] - 1 - rival.links)
 
     chosen = probit if link == "probit" else Regressions(rows.codes, rows.weights, present, link)
-    estimates = effect.estimates if link == "probit" else chosen.fit(*forward).estimates
     return Evidence(
         float(margin),
-        *_misfit(rows, present, forward, estimates, link),
-        *_misfit(rows, present, backward, chosen.fit(*backward).estimates, link),
+        *_misfit(rows, present, forward, effect if link == "probit" else chosen.fit(*forward), link),
+        *_misfit(rows, present, backward, chosen.fit(*backward), link),
         float(weights.sum()),
     )
 
 
-def _misfit(rows: Rows, levels: Ints, family: Family, estimates: Floats, link: str) -> tuple[float, int]:
+def _misfit(rows: Rows, levels: Ints, family: Family, fit: Fit, link: str) -> tuple[float, int]:
     """The deviance of the child's cross table with its last parent, and its degrees of freedom."""
-    thresholds, effects = split_family(estimates, *family, levels)
-    predictor = sum(own[rows.codes[parent]] for parent, own in zip(family.parents, effects, strict=True))
+    predictor = sum(own[rows.codes[parent]] for parent, own in zip(family.parents, fit.effects, strict=True))
     cause, causes, answers = (
         rows.codes[family.parents[-1]].astype(np.int64),
         *levels[[family.parents[-1], family.child]],
     )
-    chances = level_probabilities(link, thresholds, np.asarray(predictor))
+    chances = level_probabilities(link, fit.thresholds, np.asarray(predictor))
     expected = np.concatenate([np.bincount(cause, rows.weights * chance, causes) for chance in chances.T])
     observed = np.bincount(rows.codes[family.child] * causes + cause, rows.weights, causes * answers)
     seen = observed > 0

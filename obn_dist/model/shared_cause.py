@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from obn_dist.arrays import Floats, Ints
 from obn_dist.kernels.bivariate_probit import END, X_EFFECT, Y_EFFECT, log_likelihood, newton_step
-from obn_dist.kernels.estimates import split_family
+from obn_dist.kernels.regression import Fit
 from obn_dist.kernels.rows import Rows
 
 _Slots = NDArray[np.uint32]
@@ -31,11 +31,11 @@ class Rival(NamedTuple):
     """The parameters that join x and y: the correlation, and the slope where it is identified."""
 
 
-def fit_rival(rows: Rows, levels: Ints, x: Family, y: Family, x_estimates: Floats, y_estimates: Floats) -> Rival:
-    """The estimates, to start from, are probit regressions of x on its parents and y on its parents and then x."""
+def fit_rival(rows: Rows, x: Family, y: Family, x_fit: Fit, y_fit: Fit) -> Rival:
+    """The fits, to start from, are probit regressions of x on its parents and y on its parents and then x."""
     codes, weights = rows.codes[:, : rows.distinct], rows.weights[: rows.distinct]
-    x_thresholds, x_effects = split_family(x_estimates, x.child, x.parents, levels)
-    y_thresholds, (*y_effects, edge) = split_family(y_estimates, y.child, [*y.parents, x.child], levels)
+    x_thresholds, x_effects = x_fit.thresholds, x_fit.effects
+    y_thresholds, (*y_effects, edge) = y_fit.thresholds, y_fit.effects
 
     # Read the edge's effects as a line in x's latent value, whose mean and spread give the rest.
     eta = sum((effects[codes[parent]] for parent, effects in zip(x.parents, x_effects, strict=True)), 0 * weights)

@@ -11,8 +11,8 @@ from obn_dist.analysis.record import Analysis
 from obn_dist.arrays import Floats, Ints
 from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
-from obn_dist.model.inference import Interventions
-from obn_dist.questions.ensemble import Ensemble, Member, intervals, records, route_notices, sampling_notices
+from obn_dist.model.inference import Inference, Interventions
+from obn_dist.questions.ensemble import Ensemble, intervals, records, route_notices, sampling_notices
 from obn_dist.survey.items import Item, Level
 
 _NEARLY_EMPTY = 10
@@ -87,7 +87,7 @@ class _Question:
         if cause == outcome:
             raise InputError(f"The cause and the outcome are both {cause!r}. Name two different items.")
         ensemble.require_identified([self._cause], [self._outcome])
-        present = ensemble.fitted.equations.present(self._cause)
+        present = ensemble.fitted.network.present(self._cause)
         self._reference = int(present.argmax()) if reference is None else ensemble.present_level(self._cause, reference)
         self._levels = [level for level in np.flatnonzero(present).tolist() if level != self._reference]
         self._values: list[Floats] = []
@@ -95,23 +95,21 @@ class _Question:
         self._paths = 0
         self._lacking_outcome_level = 0
 
-    def add(self, member: Member) -> None:
+    def add(self, member: Inference) -> None:
         if member.deciding_edge([self._cause], [self._outcome]):
             return
-        interventions = Interventions(member.inference, self._outcome)
+        interventions = Interventions(member, self._outcome)
         estimate = interventions.contrasts(self._cause, self._reference, self._levels)
         self._values.append(estimate.values)
         self._errors += [estimate.error] if estimate.error else []
         self._paths += self._cause in interventions.ancestors
-        answered = member.inference.equations.present(self._outcome)
-        self._lacking_outcome_level += answered.sum() < self._ensemble.fitted.equations.present(self._outcome).sum()
+        answered = member.network.present(self._outcome)
+        self._lacking_outcome_level += answered.sum() < self._ensemble.fitted.network.present(self._outcome).sum()
 
     def answer(self) -> Effect:
         ensemble = self._ensemble
         cause, outcome = ensemble.items[self._cause], ensemble.items[self._outcome]
-        best = Interventions(ensemble.best.inference, self._outcome).contrasts(
-            self._cause, self._reference, self._levels
-        )
+        best = Interventions(ensemble.best, self._outcome).contrasts(self._cause, self._reference, self._levels)
         lower, upper, counts = intervals(self._values, best.values.shape)
         columns = {"effect": best.values, "lower": lower, "upper": upper}
         levels = pd.Index([cause.levels[level] for level in self._levels], name="cause_level")

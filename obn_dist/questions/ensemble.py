@@ -1,68 +1,47 @@
 """The best network and the replicates of a result, ready to be asked the same question."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.verdicts import PLAIN_ARROWS
-from obn_dist.arrays import Edges, Floats, Ints
-from obn_dist.catalogue import METHODS
+from obn_dist.arrays import Floats, Ints
 from obn_dist.errors import InputError, listed
-from obn_dist.model.equations import Equations, acyclic
-from obn_dist.model.graphs import deciding_edge, parents_of, reach
+from obn_dist.graph import Graph, reach
+from obn_dist.model.fitted import check_count
 from obn_dist.model.inference import THOROUGH, Effort, Inference
-from obn_dist.model.network import check_count
 from obn_dist.model.population import Noise
-from obn_dist.streams import FULL_DATA
+from obn_dist.model.stored import unpack
 
 _FEW_REPLICATES = 100
-
-
-class Member(NamedTuple):
-    inference: Inference
-    partly_directed: Edges | None
-    """The graph, if the method may have left some of it undirected."""
-
-    def deciding_edge(self, causes: Collection[int], outcomes: Iterable[int]) -> tuple[int, int] | None:
-        if self.partly_directed is None:
-            return None
-        return deciding_edge(self.partly_directed, len(self.inference.equations.levels), causes, outcomes)
 
 
 class Ensemble:
     """Positions are those of the items sorted by name."""
 
     def __init__(self, analysis: Analysis, replicates: int) -> None:
-        if analysis.fitted is None:
-            raise InputError("This result holds no fitted network. Run 'obn learn' again.")
         check_count("replicates", replicates)
         self.analysis, self.fitted, self.items = analysis, analysis.fitted, analysis.fitted.by_name
         self.count = min(replicates, len(analysis.replicates))
-        self._orients = METHODS[analysis.settings.method].orients
         self._noise = Noise(self.fitted.link, THOROUGH.draws, analysis.settings.seed)
-        names = pd.Index([item.name for item in self.items])
-        edges = np.column_stack([names.get_indexer(analysis.best[end]) for end in ("from", "to")])
-        arrows = edges[analysis.best["directed"].to_numpy()]
-        self._parents, self._children = parents_of(arrows, len(names)), parents_of(arrows[:, ::-1], len(names))
         self._verdicts = analysis.edges.set_index(["from", "to"])["verdict"].to_dict()
-        self.best = self._member(self.fitted.equations, edges, THOROUGH, FULL_DATA)
+        graph = Graph.from_table(self.fitted.network.graph.names, analysis.best)
+        self.best = Inference(replace(self.fitted.network, graph=graph), THOROUGH, self._noise)
+        self._arrows = graph.arrows
 
-    def _member(self, equations: Equations, edges: Edges, effort: Effort, replicate: int) -> Member:
-        return Member(Inference(equations, effort, self._noise, replicate), None if self._orients else edges)
-
-    def replicates(self) -> Iterator[Member]:
+    def replicates(self) -> Iterator[Inference]:
         # A longer survey has narrower intervals, which the error of sampling would widen more.
         effort = Effort(
             cells=100_000, draws=int(np.clip(self.fitted.counts(self.items[0].name).sum() / 4, 1000, 10_000))
         )
         for replicate in islice(self.analysis.replicates, self.count):
-            dag = replicate.edges if self._orients else acyclic(replicate.edges, len(self.items))
-            equations = Equations(self.items, self.fitted.link, dag, replicate.estimates)
-            yield self._member(equations, replicate.edges, effort, replicate.index)
+            network = unpack(self.items, self.fitted.link, replicate.graph, replicate.estimates)
+            yield Inference(network, effort, self._noise, replicate.index)
 
     def require_identified(self, causes: Collection[int], outcomes: Iterable[int]) -> None:
         if edge := self.best.deciding_edge(causes, outcomes):
@@ -76,17 +55,17 @@ class Ensemble:
     def present_level(self, item: int, level: Any) -> int:
         """The position of a level that the user named."""
         position = self.items[item].position(level)
-        if not self.fitted.equations.present(item)[position]:
+        if not self.fitted.network.present(item)[position]:
             raise InputError(f"Nobody gave {self.items[item].name!r} the answer {level!r}. Choose another level.")
         return position
 
     def route(self, causes: Collection[int], outcome: int) -> list[tuple[str, str, str]]:
         """The best network's edges on directed paths from the causes to the outcome, with their verdicts."""
-        downstream = set(reach(self._children, causes))
+        downstream = set(reach(self._arrows.children, causes))
         pairs = [
             (self.items[parent].name, self.items[child].name)
-            for child in reach(self._parents, [outcome], blocked=causes)
-            for parent in self._parents[child]
+            for child in reach(self._arrows.parents, [outcome], blocked=causes)
+            for parent in self._arrows.parents[child]
             if parent in downstream
         ]
         return [(*pair, self._verdicts[pair]) for pair in pairs]

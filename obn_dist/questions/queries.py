@@ -15,7 +15,7 @@ from obn_dist.survey.items import Item, Level
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Answer:
+class Distribution:
     target: Item
     given: dict[str, Level]
     do: dict[str, Level]
@@ -64,7 +64,7 @@ def query(
     given: Mapping[str, Level] | None = None,
     do: Mapping[str, Level] | None = None,
     replicates: int | None = None,
-) -> Answer:
+) -> Distribution:
     """P(target | given, do). The observations are those of the world after the interventions."""
     ensemble = Ensemble(analysis, REPLICATES if replicates is None else replicates)
     asked, items = ensemble.fitted.position(target), ensemble.items
@@ -72,12 +72,12 @@ def query(
     if twice := seen.keys() & forced.keys() or {asked} & (seen | forced).keys():
         raise InputError(f"{items[min(twice)].name!r} is named twice. An item is the target, or given, or set by do.")
     ensemble.require_identified(forced, [asked, *seen])
-    best = ensemble.best.inference.distribution(asked, seen, forced)
+    best = ensemble.best.distribution(asked, seen, forced)
     if np.isnan(best.values).any():
         raise InputError("Nobody in the survey has this combination of the given answers. Leave one of them out.")
 
     members = (member for member in ensemble.replicates() if not member.deciding_edge(forced, [asked, *seen]))
-    estimates = [member.inference.distribution(asked, seen, forced) for member in members]
+    estimates = [member.distribution(asked, seen, forced) for member in members]
     lower, upper, counts = intervals([estimate.values for estimate in estimates], best.values.shape)
     route = [edge for item in [asked, *seen] for edge in ensemble.route(forced, item)]
     notices = [*route_notices(list(dict.fromkeys(route))), *sampling_notices(best.error)]
@@ -92,7 +92,7 @@ def query(
         return {items[item].name: items[item].levels[level] for item, level in conditions.items()}
 
     table = pd.DataFrame({"level": items[asked].levels, "probability": best.values, "lower": lower, "upper": upper})
-    return Answer(items[asked], by_name(seen), by_name(forced), table, int(counts[0]), best.error, tuple(notices))
+    return Distribution(items[asked], by_name(seen), by_name(forced), table, int(counts[0]), best.error, tuple(notices))
 
 
 def _locate(ensemble: Ensemble, role: str, conditions: Mapping[str, Level] | None) -> dict[int, int]:

@@ -26,7 +26,7 @@ def rank(analysis: Analysis, outcome: str, replicates: int | None = None) -> pd.
         raise InputError(f"{outcome!r} is unordered, so it is a cause only. Name an ordinal item as the outcome.")
     causes = [cause for cause in range(len(items)) if cause != target]
     known = [cause for cause in causes if not ensemble.best.deciding_edge([cause], [target])]
-    best = Interventions(ensemble.best.inference, target)
+    best = Interventions(ensemble.best, target)
     contrasts = {cause: _contrast(ensemble, best, cause) for cause in known}
 
     def changes(interventions: Interventions, asked: list[int]) -> Floats:
@@ -40,9 +40,7 @@ def rank(analysis: Analysis, outcome: str, replicates: int | None = None) -> pd.
 
     change, error, _ = changes(best, known)
     resampled = [
-        changes(
-            Interventions(member.inference, target), [at for at in known if not member.deciding_edge([at], [target])]
-        )
+        changes(Interventions(member, target), [at for at in known if not member.deciding_edge([at], [target])])
         for member in ensemble.replicates()
     ]
     lower, upper, counts = intervals([found[0] for found in resampled], change.shape)

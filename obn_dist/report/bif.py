@@ -17,8 +17,6 @@ _KEYWORDS = {"network", "variable", "probability", "property", "type", "discrete
 
 def bif(analysis: Analysis) -> str:
     require_directions(analysis.best, "BIF")
-    if analysis.fitted is None:
-        raise InputError("This result has no fitted network to write as BIF. Export its graph as DOT or GraphML.")
     names = dict(zip(analysis.names, _identifiers(analysis.names), strict=True))
     states = {item.name: _identifiers(item.levels) for item in analysis.items}
     parent_levels = analysis.best.groupby("to")["from"].agg(

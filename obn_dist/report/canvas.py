@@ -15,6 +15,8 @@ from matplotlib.path import Path
 
 from obn_dist.report.drawing import Drawing, Group, Part, Shape, Text, printable
 from obn_dist.report.style import FONTS
+from obn_dist.store.format import FIGURE_ENDINGS
+from obn_dist.store.places import Storage, write
 
 _POINTS_PER_INCH = 72
 _MARGIN = 3
@@ -101,3 +103,8 @@ def _patch(shape: Shape, offset: np.ndarray, layer: int) -> PathPatch:
         snap=False,
         zorder=layer,
     )
+
+
+def write_figure(place: Storage, stem: str, figure: Figure) -> None:
+    for ending in FIGURE_ENDINGS:
+        write(place, f"{stem}.{ending}", figure_bytes(figure, ending, dpi=200))

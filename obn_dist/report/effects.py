@@ -26,7 +26,7 @@ def page_effects(analysis: Analysis, edges: pd.DataFrame, asked: Sequence[tuple[
     if asked:
         return [effect(analysis, cause, outcome) for cause, outcome in asked]
     arrows = edges[edges["directed"] & edges["in_network"]]
-    if analysis.fitted is None or arrows.empty:
+    if arrows.empty:
         return []
     surest = arrows.assign(plain=arrows["verdict"].isin(PLAIN_ARROWS), sound=arrows["verdict"] != "suspect")
     surest = surest.sort_values(["plain", "sound", "probability"], ascending=False).head(_SHOWN)

@@ -1,6 +1,7 @@
 """Rough places for items and their groups, before labels and crossings are considered."""
 
 import numpy as np
+from scipy.sparse.csgraph import shortest_path
 
 from obn_dist.arrays import Floats, Ints
 
@@ -33,10 +34,8 @@ def embed(closeness: Floats) -> Floats:
 
 
 def _path_lengths(closeness: Floats) -> Floats:
-    distances = np.divide(1, closeness, out=np.full(closeness.shape, np.inf), where=closeness > 0)
-    np.fill_diagonal(distances, 0)
-    for via in range(len(distances)):
-        np.minimum(distances, distances[:, [via]] + distances[via], out=distances)
+    lengths = np.divide(1, closeness, out=np.zeros(closeness.shape), where=closeness > 0)
+    distances = shortest_path(lengths)
     reached = np.isfinite(distances)
     return np.where(reached, distances, 0.6 * distances[reached].max() + 1)
 

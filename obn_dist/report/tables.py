@@ -32,8 +32,6 @@ def edge_rows(analysis: Analysis, layout: Layout, edges: pd.DataFrame) -> list[R
 
 
 def _coefficients(analysis: Analysis) -> dict[tuple[str, str], list[str]]:
-    if analysis.fitted is None:
-        return {}
     table = analysis.fitted.estimates
     table = table[(table["term"] == "effect") & table["estimate"].notna()]
     levels = defaultdict(list)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pydantic_core import to_json
 
 from obn_dist.errors import InputError
-from obn_dist.store.places import Place, write
+from obn_dist.store.places import Storage, write
 
 FORMAT_VERSION = 1
 
@@ -40,6 +40,9 @@ FILES = (
     REPORT,
 )
 
+FIGURE_ENDINGS = ("svg", "pdf", "png")
+"""Of each figure that a comparison, a stability analysis or a study writes."""
+
 GROUPS = "groups"
 PARTIAL = "partial"
 """The folder of an unfinished run, with the three kinds of file below."""
@@ -48,14 +51,14 @@ BEST = "best.arrow"
 CHUNK_PATTERN = r"replicates-[0-9a-f]+\.arrow"
 
 
-def write_table(place: Place, name: str, frame: pd.DataFrame, **metadata: str) -> None:
+def write_table(place: Storage, name: str, frame: pd.DataFrame, **metadata: str) -> None:
     table = pa.Table.from_pandas(frame, preserve_index=False)
     table = table.replace_schema_metadata({"format_version": str(FORMAT_VERSION), **metadata})
     with place.writing(name) as file, pa.ipc.new_file(file, table.schema) as writer:
         writer.write_table(table)
 
 
-def read_table(place: Place, name: str) -> pa.Table:
+def read_table(place: Storage, name: str) -> pa.Table:
     # Copied, so that the table does not change, or crash its reader, if someone rewrites the file.
     return pa.ipc.open_file(pa.py_buffer(place.read(name).to_pybytes())).read_all()
 
@@ -65,11 +68,11 @@ def json_text(content: Any) -> bytes:
     return to_json(content, indent=2, inf_nan_mode="null", fallback=lambda number: number.tolist()) + b"\n"
 
 
-def write_json(place: Place, name: str, content: dict[str, Any]) -> None:
+def write_json(place: Storage, name: str, content: dict[str, Any]) -> None:
     write(place, name, json_text(content))
 
 
-def read_json(place: Place, name: str) -> dict[str, Any] | None:
+def read_json(place: Storage, name: str) -> dict[str, Any] | None:
     """None if the file is absent, or is not one of ours."""
     if name not in place.names():
         return None

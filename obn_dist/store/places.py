@@ -19,10 +19,10 @@ Location = str | os.PathLike[str]
 _LOCK = ".obn-lock"
 
 
-class Place(Protocol):
+class Storage(Protocol):
     """Names are relative and use '/'. `str(place)` is for messages."""
 
-    def __truediv__(self, name: str) -> "Place": ...
+    def __truediv__(self, name: str) -> "Storage": ...
 
     def names(self) -> list[str]:
         """Of the files and folders directly here; none if the place does not exist."""
@@ -178,7 +178,7 @@ class Memory:
         return nullcontext()
 
 
-def place_of(location: Location | Place) -> Place:
+def place_of(location: Location | Storage) -> Storage:
     if not isinstance(location, str | os.PathLike):
         return location
     text = os.fspath(location)
@@ -199,6 +199,6 @@ def place_of(location: Location | Place) -> Place:
     return Folder(Path(path)) if isinstance(system, LocalFileSystem) else Bucket(system, path, shown)
 
 
-def write(place: Place, name: str, content: str | bytes | pa.Buffer) -> None:
+def write(place: Storage, name: str, content: str | bytes | pa.Buffer) -> None:
     with place.writing(name) as file:
         file.write(content.encode() if isinstance(content, str) else content)

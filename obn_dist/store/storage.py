@@ -13,18 +13,18 @@ from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.replicates import Replicates
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text
-from obn_dist.model.network import FittedNetwork
+from obn_dist.model.fitted import FittedNetwork
 from obn_dist.settings import Settings
 from obn_dist.store import format as files
 from obn_dist.store.ownership import claimed
-from obn_dist.store.places import Location, Place, place_of, write
+from obn_dist.store.places import Location, Storage, place_of, write
 from obn_dist.survey.items import Item
 
 _LONGEST_FOLDER_NAME = 60
 """In characters of up to four bytes, where file systems allow 255 bytes."""
 
 
-def _write_last(place: Place, page: str | None, summary: dict[str, Any]) -> None:
+def _write_last(place: Storage, page: str | None, summary: dict[str, Any]) -> None:
     if page is None:
         place.remove(files.REPORT)
     else:
@@ -32,7 +32,7 @@ def _write_last(place: Place, page: str | None, summary: dict[str, Any]) -> None
     files.write_json(place, files.SUMMARY, summary)
 
 
-def write_analysis(place: Place, analysis: Analysis, page: str | None) -> None:
+def write_analysis(place: Storage, analysis: Analysis, page: str | None) -> None:
     """All but replicates.arrow, which must be in place, and the old summary gone."""
     source = "from"
     while source in analysis.names:
@@ -41,16 +41,14 @@ def write_analysis(place: Place, analysis: Analysis, page: str | None) -> None:
     files.write_table(place, files.EDGES, analysis.edges)
     write(place, files.EDGES_CSV, csv_text(analysis.edges))
     files.write_table(place, files.NETWORK, analysis.best)
-    if analysis.fitted is not None:
-        files.write_table(place, files.FITTED, analysis.fitted.to_table())
-    if analysis.evidence is not None:
-        files.write_table(place, files.EVIDENCE, analysis.evidence)
+    files.write_table(place, files.FITTED, analysis.fitted.table)
+    files.write_table(place, files.EVIDENCE, analysis.evidence)
     if analysis.coefficients is not None:
         write(place, files.COEFFICIENTS_CSV, csv_text(analysis.coefficients))
     _write_last(place, page, analysis.summary)
 
 
-def write_overview(place: Place, summary: dict[str, Any], differences: pd.DataFrame, page: str | None) -> None:
+def write_overview(place: Storage, summary: dict[str, Any], differences: pd.DataFrame, page: str | None) -> None:
     """The top folder of a run by groups."""
     files.write_table(place, files.DIFFERENCES, differences)
     write(place, files.DIFFERENCES_CSV, csv_text(differences))
@@ -72,12 +70,12 @@ def group_folders(groups: Iterable[str]) -> dict[str, str]:
     return folders
 
 
-def group_places(place: Place, groups: Iterable[str]) -> dict[str, Place]:
+def group_places(place: Storage, groups: Iterable[str]) -> dict[str, Storage]:
     """Derived from the groups' names, so that no summary can point outside its folder."""
     return {group: place / files.GROUPS / folder for group, folder in group_folders(groups).items()}
 
 
-def read_summary(place: Place) -> dict[str, Any]:
+def read_summary(place: Storage) -> dict[str, Any]:
     if summary := files.read_json(place, files.SUMMARY):
         return summary
     if files.read_json(place / files.PARTIAL, files.IDENTITY):
@@ -86,7 +84,7 @@ def read_summary(place: Place) -> dict[str, Any]:
 
 
 @contextmanager
-def damage_reported(place: Place) -> Iterator[None]:
+def damage_reported(place: Storage) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -98,9 +96,7 @@ def damage_reported(place: Place) -> Iterator[None]:
         ) from error
 
 
-def read_analysis(place: Place, summary: dict[str, Any]) -> Analysis:
-    present = place.names()
-
+def read_analysis(place: Storage, summary: dict[str, Any]) -> Analysis:
     def table(name: str) -> pd.DataFrame:
         return files.read_table(place, name).to_pandas()
 
@@ -122,11 +118,11 @@ def read_analysis(place: Place, summary: dict[str, Any]) -> Analysis:
             trace=tuple(summary["trace"]),
             replicates=Replicates(tuple(sorted(item.name for item in items)), content),
             fitted=FittedNetwork.from_table(table(files.FITTED), items, settings.link),
-            evidence=table(files.EVIDENCE) if files.EVIDENCE in present else None,
+            evidence=table(files.EVIDENCE),
         )
 
 
-def _copy(source: Place, target: Place, overwrite: bool) -> None:
+def _copy(source: Storage, target: Storage, overwrite: bool) -> None:
     summary = read_summary(source)
     with claimed(target, summary, overwrite):
         target.remove(files.SUMMARY)

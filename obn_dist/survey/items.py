@@ -1,4 +1,4 @@
-"""One question of a survey."""
+"""The nodes of a network, of which a survey's are its questions."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,16 @@ from obn_dist.survey.cells import Level, identity
 
 
 @dataclass(frozen=True)
-class Item:
+class Node:
+    """Anything that an edge can join. Each kind is a subclass, and has a `Conditional` in the model."""
+
     name: str
+
+
+@dataclass(frozen=True)
+class Item(Node):
+    """One question, with a few possible answers."""
+
     levels: tuple[Level, ...]
     """Lowest first."""
     labels: tuple[str, ...]

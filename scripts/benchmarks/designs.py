@@ -17,7 +17,7 @@ def _seconds(work, replicate):
     start = time.process_time()
     problem = work.problem(replicate)
     drawn = time.process_time()
-    solve(work.stages(replicate), problem)
+    solve(work.learn(replicate), problem)
     return drawn - start, time.process_time() - drawn
 
 

@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 import numpy as np
+from obn_dist.model.fitting import replicate_estimates
 
 import obn_dist
-from obn_dist.analysis.pipeline import Work
-from obn_dist.model.fitting import replicate_estimates
+from obn_dist.analysis.pipeline import Pipeline
 from obn_dist.model.rivals import weigh_edges
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings
@@ -28,7 +28,7 @@ def seconds(work, *arguments, repeats=3):
 
 
 def work_on(data):
-    return Work(load_survey(data, Settings()), Settings())
+    return Pipeline(load_survey(data, Settings()), Settings())
 
 
 def command(*words):

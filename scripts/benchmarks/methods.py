@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from obn_dist.analysis.pipeline import Work
+from obn_dist.analysis.pipeline import Pipeline
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA
@@ -42,13 +42,13 @@ def surveys() -> dict[str, pd.DataFrame]:
 def time_fit(frame: pd.DataFrame, **options: Any) -> tuple[float, int]:
     """CPU seconds from coded answers to the graph, and its number of edges."""
     settings = Settings(columns=("*",), **options)
-    small, work = (Work(load_survey(part, settings), settings) for part in (frame.iloc[:, :5], frame))
+    small, work = (Pipeline(load_survey(part, settings), settings) for part in (frame.iloc[:, :5], frame))
     small.solve(FULL_DATA)
     start, repeats = process_time(), 0
     while process_time() - start < 0.5:
         found = work.solve(FULL_DATA)
         repeats += 1
-    return (process_time() - start) / repeats, len({frozenset(edge) for edge in found.edges.tolist()})
+    return (process_time() - start) / repeats, len({frozenset(edge) for edge in found.graph.edges.tolist()})
 
 
 def measure(full: bool) -> Iterator[list[object]]:

@@ -23,7 +23,7 @@ def _point(frame, search, restarts):
     for seed in range(_SEEDS):
         work = work_on(frame, search=search, restarts=restarts, seed=seed, criterion="bic")
         start = time.process_time()
-        scores.append(solve(work.stages(0), work.problem(FULL_DATA)).score)
+        scores.append(solve(work.learn(0), work.problem(FULL_DATA)).score)
         seconds += time.process_time() - start
     return seconds / _SEEDS, np.mean(scores)
 

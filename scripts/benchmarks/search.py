@@ -56,7 +56,7 @@ def main():
         frame = complete_rows(name)
         peer, peer_edges = bnlearn_run(frame, "hc(data)", repeats)
         work, start = work_on(frame, search="hill-climb", restarts=1), time.process_time()
-        edges = [len(work.solve(FULL_DATA).edges) for _ in range(repeats)][-1]
+        edges = [len(work.solve(FULL_DATA).graph.edges) for _ in range(repeats)][-1]
         ours = (time.process_time() - start) / repeats
         _row(f"{name} ({len(frame):,} x {frame.shape[1]}), one climb", ours, peer, target)
         _row(f"{name}, per edge ({edges:,} edges against {peer_edges})", ours / edges, peer / int(peer_edges), "")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from obn_dist import simulate
-from obn_dist.analysis.pipeline import Work
+from obn_dist.analysis.pipeline import Pipeline
 from obn_dist.learners.protocol import solve
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings
@@ -25,19 +25,19 @@ DESIGNS = {
 BINS = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1]
 
 
-def _probabilities(work: Work, extra_penalty: float) -> np.ndarray:
+def _probabilities(work: Pipeline, extra_penalty: float) -> np.ndarray:
     """A parameter costs log(size), so a larger size is a stiffer penalty and nothing else."""
     counts = np.zeros((ITEMS, ITEMS))
     for replicate in range(REPLICATES):
         problem = work.problem(replicate)
         problem.sample = replace(problem.sample, size=problem.sample.size * np.exp(extra_penalty))
-        counts += solve(work.stages(replicate), problem).adjacency(ITEMS)
+        counts += solve(work.learn(replicate), problem).graph.matrix
     return counts / REPLICATES
 
 
 def _arrows(design: dict[str, object], seed: int) -> pd.DataFrame:
     simulation = simulate(items=ITEMS, seed=seed, **design)
-    work = Work(load_survey(simulation.data, Settings()), Settings())
+    work = Pipeline(load_survey(simulation.data, Settings()), Settings())
     true = np.array([[(source, target) in simulation.effects for target in work.names] for source in work.names])
     columns = {"true": true, "default": _probabilities(work, 0), "stiffer": _probabilities(work, 1)}
     return pd.DataFrame({name: matrix[~np.eye(ITEMS, dtype=bool)] for name, matrix in columns.items()})

@@ -10,7 +10,7 @@ from obn_dist.arrays import GAP
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings
 from obn_dist.streams import FULL_DATA
-from obn_dist.survey.resampling import draw
+from obn_dist.survey.sample import draw
 from scripts.verify.imputation import mean, networks
 from scripts.verify.targets import check, expect, heading, row, verify
 from tests.survey.designs import DESIGN, clustered_survey, selected_survey, standard_error

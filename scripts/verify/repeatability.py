@@ -17,7 +17,7 @@ _SETTINGS = {"bootstrap": 60, "restarts": 10}
 
 
 def _graphs(result):
-    replicates = [(sorted(one.edges.tolist()), one.score) for one in result.replicates]
+    replicates = [(sorted(one.graph.edges.tolist()), one.score) for one in result.replicates]
     return [(result.best.to_numpy().tolist(), result.score), *replicates]
 
 

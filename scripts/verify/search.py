@@ -31,7 +31,7 @@ def optimum():
 
 def paper():
     work = work_on(complete_rows("OCD"), search="hill-climb", criterion="bic")
-    shares = np.mean([work.solve(replicate).adjacency(len(work.names)) for replicate in range(500)], axis=0)
+    shares = np.mean([work.solve(replicate).graph.matrix for replicate in range(500)], axis=0)
     quoted = {
         ("obdistress", "obtime"): 0.98,
         ("sad", "suicide"): 0.914,
@@ -49,7 +49,7 @@ def _mean_shd(design, **options):
     for seed in range(50):
         truth = simulate(seed=seed, **design)
         work = work_on(truth.data, **options)
-        found = {(work.names[source], work.names[target]) for source, target in work.solve(FULL_DATA).edges}
+        found = {(work.names[source], work.names[target]) for source, target in work.solve(FULL_DATA).graph.edges}
         distances.append(shd(found, set(truth.edges.itertuples(index=False, name=None))))
     return np.mean(distances)
 
@@ -70,7 +70,7 @@ def recovery():
 def _pairs_above_half(truth, **options):
     """True pairs, false pairs, and CPU seconds a resample."""
     work, start = work_on(truth.data, **options), time.process_time()
-    shares = np.mean([work.solve(replicate).adjacency(len(work.names)) for replicate in range(20)], axis=0)
+    shares = np.mean([work.solve(replicate).graph.matrix for replicate in range(20)], axis=0)
     found = {frozenset(work.names[at] for at in pair) for pair in np.argwhere(shares + shares.T > 0.5)}
     true = set(map(frozenset, truth.edges.itertuples(index=False, name=None)))
     return len(found & true), len(found - true), (time.process_time() - start) / 20
@@ -86,7 +86,7 @@ def small_samples():
 def _same_unscreened(work, replicate):
     problem = work.problem(replicate)
     problem.scores = ordinal_scores(problem.sample, work.settings.link, work.settings.criterion, screened=False)
-    return abs(solve(work.stages(replicate), problem).score - work.solve(replicate).score) < 1e-3
+    return abs(solve(work.learn(replicate), problem).score - work.solve(replicate).score) < 1e-3
 
 
 def screening(links=LINKS):

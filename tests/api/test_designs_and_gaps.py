@@ -8,7 +8,7 @@ import obn_dist
 from obn_dist.analysis.agreement import shd
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings
-from obn_dist.survey.resampling import draw
+from obn_dist.survey.sample import draw
 from tests.survey.designs import DESIGN, clustered_survey, selected_survey, standard_error
 
 

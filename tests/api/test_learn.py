@@ -12,7 +12,7 @@ import pytest
 
 import obn_dist
 from obn_dist import InputError
-from obn_dist.analysis.pipeline import Work
+from obn_dist.analysis.pipeline import Pipeline
 from obn_dist.api.result import load_one
 from obn_dist.store.storage import group_folders
 from tests.runs import assert_same_replicates, job, survey
@@ -59,7 +59,7 @@ def test_workers_and_column_order_change_nothing(search):
 
 def test_a_replicate_is_what_the_learner_finds_on_its_resample():
     prepared = job(bootstrap=6, seed=4)
-    work = Work(prepared.surveys[None], prepared.settings)
+    work = Pipeline(prepared.surveys[None], prepared.settings)
     scores = [replicate.score for replicate in obn_dist.learn(survey(), bootstrap=6, seed=4).replicates]
     assert scores == pytest.approx([work.solve(index).score for index in range(6)])
     assert len(set(scores)) == 6

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from obn_dist.analysis.pipeline import Work
+from obn_dist.analysis.pipeline import Pipeline
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings, parse
 from obn_dist.streams import FULL_DATA
@@ -35,11 +35,11 @@ def binary_answers(rows=5000, seed=0, signs=(1, 1, 1, 1)):
 
 def work_on(data, method, **options):
     settings = parse(Settings, {"method": method, "columns": "*", **options})
-    return Work(load_survey(data, settings), settings)
+    return Pipeline(load_survey(data, settings), settings)
 
 
 def named_edges(work, found):
-    return {(work.names[source], work.names[target]) for source, target in found.edges}
+    return {(work.names[source], work.names[target]) for source, target in found.graph.edges}
 
 
 def edges_of(data, method, replicate=FULL_DATA, **options):

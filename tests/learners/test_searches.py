@@ -39,7 +39,7 @@ def search(frame, replicate=-1, **options):
 
 
 def named(frame, found):
-    return {(frame.columns[source], frame.columns[target]) for source, target in found.edges}
+    return {(frame.columns[source], frame.columns[target]) for source, target in found.graph.edges}
 
 
 def rng(seed=0):
@@ -127,7 +127,7 @@ def test_every_search_obeys_the_rules_and_exact_is_brute_force(problem):
     frame, options = problem
     for name in SEARCHES:
         rules, scores, found = search(frame, search=name, **options)
-        assert obeys(rules, found.adjacency(5))
+        assert obeys(rules, found.graph.matrix)
     assert found.score == pytest.approx(brute_force(rules, scores), abs=1e-3)
 
 
@@ -136,7 +136,7 @@ def test_a_climb_ends_where_no_move_gains(problem):
     frame, options = problem
     rules, scores, found = search(frame, search="hill-climb", restarts=3, **options)
     for source, target in permutations(range(5), 2):
-        changed = found.adjacency(5)
+        changed = found.graph.matrix
         changed[source, target], changed[target, source] = not changed[source, target], False
         assert not obeys(rules, changed) or scores.total(changed) > found.score - 1e-3
 
@@ -152,13 +152,13 @@ def test_under_a_limit_on_parents_the_order_search_finds_the_exact_optimum():
 @pytest.mark.parametrize("counts", [(60, 20, 15, 55), (60, 0, 15, 35)], ids=["full table", "empty cell"])
 def test_two_binary_items_get_either_direction(name, counts):
     frame = pd.DataFrame(np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], counts, axis=0))
-    sources = [search(frame, replicate, search=name, restarts=2)[2].edges[0, 0] for replicate in range(150)]
+    sources = [search(frame, replicate, search=name, restarts=2)[2].graph.edges[0, 0] for replicate in range(150)]
     assert 0.38 < np.mean(sources) < 0.62
 
 
 def test_a_link_too_weak_for_the_subsample_gets_either_direction():
     frame = pd.DataFrame(np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], [25_400, 24_600, 24_600, 25_400], axis=0))
-    sources = [search(frame, replicate, restarts=1)[2].edges[0, 0] for replicate in range(80)]
+    sources = [search(frame, replicate, restarts=1)[2].graph.edges[0, 0] for replicate in range(80)]
     assert 0.33 < np.mean(sources) < 0.67
 
 
@@ -177,7 +177,9 @@ def test_neither_screening_nor_borrowed_fits_change_the_result(link):
         warm.absorb(lender.export())
         expected = both_searches(ordinal_scores(sample, link, "balanced", screened=False), seed)
         for scores in (cold, warm):
-            assert [one.edges.tolist() for one in both_searches(scores, seed)] == [e.edges.tolist() for e in expected]
+            assert [one.graph.edges.tolist() for one in both_searches(scores, seed)] == [
+                e.graph.edges.tolist() for e in expected
+            ]
         assert warm.counts()["shared_hits"] > 0 and warm.counts()["fits"] < cold.counts()["fits"]
 
 
@@ -192,20 +194,20 @@ def test_borrowed_fits_are_not_exported_again():
 @pytest.mark.parametrize("name", SEARCHES)
 def test_an_item_that_a_resample_made_constant_gets_no_edge(name):
     frame = correlated(0, 400, [3, 3, 1, 3])
-    edges = search(frame, search=name)[2].edges
+    edges = search(frame, search=name)[2].graph.edges
     assert len(edges) and 2 not in edges
 
 
 def test_parents_beyond_the_first_64_items():
     frame = pd.DataFrame(rng().integers(3, size=(1500, 70)))
     frame[3] = np.digitize(frame[66] + frame[69] + rng(1).normal(size=1500), [1.5, 2.5])
-    assert np.flatnonzero(search(frame, replicate=0, restarts=1)[2].adjacency(70)[:, 3]).tolist() == [66, 69]
+    assert np.flatnonzero(search(frame, replicate=0, restarts=1)[2].graph.matrix[:, 3]).tolist() == [66, 69]
 
 
 def test_a_long_survey_is_finished_on_all_its_rows():
     truth = obn_dist.simulate(items=8, rows=40_000, edge_probability=0.4, seed=2)
     _, scores, found = search(truth.data, restarts=1)
-    assert found.details["subsample_rows"] < 40_000 and found.score == scores.total(found.adjacency(8))
+    assert found.details["subsample_rows"] < 40_000 and found.score == scores.total(found.graph.matrix)
     assert shd(named(truth.data, found), set(truth.edges.itertuples(index=False, name=None))) == 0
 
 

@@ -5,14 +5,14 @@ import pytest
 
 import obn_dist
 from obn_dist.streams import FULL_DATA
-from obn_dist.survey.resampling import drop_cases
+from obn_dist.survey.sample import drop_cases
 from tests.learners.surveys import work_on
 
 TRUTH = obn_dist.simulate(items=20, rows=120, levels=5, seed=3)
 
 
 def most_parents(work, replicate=0):
-    return work.solve(replicate).adjacency(len(work.names)).sum(axis=0).max()
+    return work.solve(replicate).graph.matrix.sum(axis=0).max()
 
 
 def test_few_false_pairs_are_strong_and_the_limit_is_reported():
@@ -45,7 +45,7 @@ def test_the_lasso_obeys_the_limit():
 def test_required_edges_raise_the_limit():
     child, *parents = TRUTH.data.columns[:6]
     work = work_on(TRUTH.data, "obn", constraints={"required": [[parent, child] for parent in parents]})
-    assert work.solve(0).adjacency(20)[1:6, 0].all()
+    assert work.solve(0).graph.matrix[1:6, 0].all()
     assert most_parents(work) == 5
 
 

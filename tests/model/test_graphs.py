@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from obn_dist.model.graphs import deciding_edge, extend, parents_of, reach
+from obn_dist.graph import deciding_edge, extend, parents_of, reach
 from tests.model.networks import as_edges
 
 SIZE = 5

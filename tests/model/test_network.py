@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from obn_dist.model.fitting import fit_network, replicate_estimates
 
 from obn_dist import InputError, simulate
-from obn_dist.model.equations import Equations
-from obn_dist.model.fitting import fit_network, replicate_estimates
+from obn_dist.model.fitted import FittedNetwork
 from obn_dist.model.inference import Effort, Inference
-from obn_dist.model.network import FittedNetwork
+from obn_dist.model.network import Equations
 from obn_dist.model.population import Noise
 from obn_dist.questions.queries import query
 from tests.model.networks import (
@@ -72,7 +72,7 @@ def test_a_sampled_log_probability_is_close_to_the_exact_one():
         sample_of(dependent_codes(np.random.default_rng(0), [3] * 4, 300)),
         items_of([3] * 4, unordered=[0, 1]),
         [(0, 2), (1, 2), (2, 3)],
-    ).fitted.equations
+    ).fitted.network
     exact, sampled = (
         Inference(equations, Effort(cells, 50_000), Noise("probit", 50_000, 0)).log_probability(range(4), {0: 2, 3: 0})
         for cells in (1000, 0)

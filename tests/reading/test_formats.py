@@ -92,7 +92,7 @@ def test_formats_give_identical_replicates(tmp_path):
     words = data.map(lambda code: AGREEMENT[int(code) - 1], na_action="ignore")
     sources = [saved(tmp_path, ending, data) for ending in ("csv", "sav", "xpt")] + [saved(tmp_path, "xlsx", words)]
     runs = [obn_dist.learn(source, bootstrap=3, restarts=1, workers=1) for source in sources]
-    first, *others = [[(one.score, one.edges.tolist()) for one in run.replicates] for run in runs]
+    first, *others = [[(one.score, one.graph.edges.tolist()) for one in run.replicates] for run in runs]
     assert any(edges for _, edges in first)
     assert others == [first] * 3
 

@@ -55,7 +55,7 @@ def test_blocks_in_any_order_over_several_runs_give_one_and_the_same_file(cuts, 
     merged = Checkpoint(place, NAMES, 600).merge()
     assert merged.content == undisturbed.merge().content
     for index, stored in enumerate(merged):
-        assert (stored.index, stored.edges.tolist()) == (index, replicate(index).edges.tolist())
+        assert (stored.index, stored.graph.edges.tolist()) == (index, replicate(index).edges.tolist())
     assert len(merged) == 600
 
 

@@ -8,7 +8,7 @@ from obn_dist.errors import InputError
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.design import build_design, usable_rows
 from obn_dist.survey.items import Item
-from obn_dist.survey.resampling import draw, drop_cases
+from obn_dist.survey.sample import draw, drop_cases
 from obn_dist.survey.survey import Survey
 
 

@@ -1,0 +1,195 @@
+"""How nodes depend on their parents: one class for each kind, which inference uses without knowing which it has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+from typing import TYPE_CHECKING, Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from obn_dist.arrays import Codes, Flags, Floats
+from obn_dist.kernels.forward import cut, sum_effects
+from obn_dist.kernels.links import level_probabilities
+from obn_dist.kernels.regression import Fit, Regressions
+from obn_dist.survey.sample import Sample
+
+if TYPE_CHECKING:
+    from obn_dist.model.population import Population
+
+Levels = dict[int, int]
+"""A level for each of some nodes, both by position."""
+
+
+class Conditional(Protocol):
+    """The distribution of one node, or of several together, given the parents.
+
+    `asked` are those of its nodes that a question involves. The others are summed out.
+    """
+
+    @property
+    def nodes(self) -> Sequence[int]: ...
+
+    @property
+    def parents(self) -> Sequence[int]: ...
+
+    def present(self, node: int) -> Flags:
+        """Which of the node's levels the sample had."""
+
+    def table(self, asked: Sequence[int], axes: Sequence[int], fixed: Levels) -> Floats:
+        """The probabilities, with an axis for each asked node and parent that is not fixed, in the order given."""
+
+    def log_probabilities(self, codes: Codes) -> Floats:
+        """Of each row's answers, given its parents' answers."""
+
+    def draw(self, population: "Population", asked: Sequence[int], given: Levels) -> Floats | float:
+        """Let the population answer. Returns each respondent's log-probability of the given answers."""
+
+    def chances(self, population: "Population", node: int) -> Floats:
+        """Rows by levels. Their mean estimates the node's distribution, once the population has answered it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ordinal:
+    """P(child <= level | parents) = F(threshold of the level - the sum of the parents' effects)."""
+
+    child: int
+    link: str
+    thresholds: Floats
+    """A level that the sample lacks lies between equal thresholds, or beyond an infinite one."""
+    effects: dict[int, Floats]
+    """Of each parent's levels. The first level present has 0, and one that the sample lacks has NaN."""
+    products: dict[tuple[int, ...], float] = field(default_factory=dict)
+    """Effects that need several binary parents at their higher level."""
+    fit: Fit | None = None
+    """With standard errors and convergence; None for estimates that were stored, or that a method made itself."""
+
+    @classmethod
+    def fitted(cls, regressions: Regressions, child: int, parents: Sequence[int], errors: bool = True) -> Self:
+        fit = regressions.fit(child, parents, errors)
+        return cls(child, regressions.link, fit.thresholds, dict(zip(parents, fit.effects, strict=True)), fit=fit)
+
+    @property
+    def nodes(self) -> Sequence[int]:
+        return (self.child,)
+
+    @property
+    def parents(self) -> Sequence[int]:
+        return tuple(self.effects)
+
+    @cached_property
+    def bounds(self) -> Floats:
+        return np.concatenate([[-np.inf], self.thresholds, [np.inf]])
+
+    @cached_property
+    def finite_effects(self) -> dict[int, Floats]:
+        """A level that nobody gave has probability zero, and that must not be multiplied by NaN."""
+        return {parent: np.where(np.isnan(own), 0.0, own) for parent, own in self.effects.items()}
+
+    def present(self, node: int) -> Flags:
+        return self.bounds[1:] > self.bounds[:-1]
+
+    def predictor(self, codes: Codes) -> Floats:
+        """For each row, the sum of the parents' effects."""
+        sums = np.zeros(codes.shape[1])
+        for parent, effects in self.finite_effects.items():
+            sum_effects(codes[parent], effects, sums)
+        for factors, effect in self.products.items():
+            sums += effect * codes[list(factors)].all(axis=0)
+        return sums
+
+    def probabilities(self, codes: Codes) -> Floats:
+        """Rows by levels."""
+        return level_probabilities(self.link, self.thresholds, self.predictor(codes))
+
+    def table(self, asked: Sequence[int], axes: Sequence[int], fixed: Levels) -> Floats:
+        free = [node for node in axes if node != self.child]
+
+        def along(parent: int, values: Floats) -> Floats:
+            if parent in fixed:
+                return values[fixed[parent]]
+            return values.reshape([-1 if other == parent else 1 for other in free])
+
+        predictor = np.zeros([1] * len(free))
+        for parent, effects in self.finite_effects.items():
+            predictor = predictor + along(parent, effects)
+        for factors, effect in self.products.items():
+            predictor = predictor + effect * prod(along(factor, np.arange(2.0)) for factor in factors)
+        table = level_probabilities(self.link, self.thresholds, predictor.ravel()).reshape(*predictor.shape, -1)
+        if self.child in fixed:
+            return table[..., fixed[self.child]]
+        at = axes.index(self.child)
+        return table.transpose(*range(at), len(free), *range(at, len(free)))
+
+    def log_probabilities(self, codes: Codes) -> Floats:
+        return np.log(self.probabilities(codes)[np.arange(codes.shape[1]), codes[self.child]])
+
+    def draw(self, population: "Population", asked: Sequence[int], given: Levels) -> Floats | float:
+        codes = population.codes
+        if self.child in given:
+            codes[self.child] = given[self.child]
+            return self.log_probabilities(codes)
+        cut(self.predictor(codes), population.errors(self.child), self.thresholds.copy(), codes[self.child])
+        return 0.0
+
+    def chances(self, population: "Population", node: int) -> Floats:
+        return self.probabilities(population.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """The unordered variables, which are causes only, in their observed joint distribution."""
+
+    nodes: Sequence[int]
+    levels: dict[int, int]
+    codes: Codes
+    """Nodes by profiles. A profile is one observed combination of their levels."""
+    shares: Floats
+    parents: Sequence[int] = ()
+
+    @classmethod
+    def of(cls, nodes: Sequence[int], levels: Sequence[int], table: Floats) -> Self:
+        """`table` has a row for each profile: the nodes' levels, then its share."""
+        rows = table.reshape(-1, len(nodes) + 1)
+        return cls(nodes, {node: levels[node] for node in nodes}, rows[:, :-1].T.astype(np.int8), rows[:, -1])
+
+    @classmethod
+    def fitted(cls, sample: Sample, nodes: Sequence[int]) -> Self:
+        if not nodes:
+            return cls.of(nodes, (), np.empty(0))
+        drawn = sample.weights > 0
+        totals = pd.Series(sample.weights[drawn]).groupby([sample.codes[node, drawn] for node in nodes]).sum()
+        return cls.of(nodes, sample.levels.tolist(), (totals / totals.sum()).reset_index().to_numpy(dtype=np.float64))
+
+    def _codes_of(self, node: int) -> Codes:
+        return self.codes[self.nodes.index(node)]
+
+    def _matching_shares(self, asked: Sequence[int], fixed: Levels) -> Floats:
+        return prod((self._codes_of(node) == fixed[node] for node in asked if node in fixed), start=self.shares)
+
+    def present(self, node: int) -> Flags:
+        return np.bincount(self._codes_of(node), minlength=self.levels[node]) > 0
+
+    def table(self, asked: Sequence[int], axes: Sequence[int], fixed: Levels) -> Floats:
+        cells = np.zeros(len(self.shares), dtype=np.int64)
+        for node in axes:
+            cells = cells * self.levels[node] + self._codes_of(node)
+        shape = [self.levels[node] for node in axes]
+        return np.bincount(cells, self._matching_shares(asked, fixed), prod(shape)).astype(float).reshape(shape)
+
+    def log_probabilities(self, codes: Codes) -> Floats:
+        profiles, which = np.unique(codes[list(self.nodes)], axis=1, return_inverse=True)
+        known = dict(zip(map(bytes, self.codes.T), self.shares, strict=True))
+        return np.log([known.get(bytes(profile), 0.0) for profile in profiles.T])[which]
+
+    def draw(self, population: "Population", asked: Sequence[int], given: Levels) -> Floats | float:
+        shares = self._matching_shares(asked, given)
+        if total := float(shares.sum()):
+            chosen = population.rng.choice(len(shares), population.rows, p=shares / total)
+            for node in asked:
+                population.codes[node] = self._codes_of(node)[chosen]
+        return float(np.log(total))
+
+    def chances(self, population: "Population", node: int) -> Floats:
+        return np.eye(self.levels[node])[population.codes[node]]

@@ -1,0 +1,144 @@
+"""A fitted ordinal network, by item name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from obn_dist.arrays import GAP, Codes, Floats
+from obn_dist.errors import InputError, unknown_item
+from obn_dist.graph import reach
+from obn_dist.model import stored
+from obn_dist.model.inference import Effort, Inference
+from obn_dist.model.network import Network
+from obn_dist.model.population import Noise, Population
+from obn_dist.survey.items import Item
+
+MOST_TABLE_CELLS = 20_000_000
+MOST_SAMPLED_CELLS = 200_000_000
+_LIKELIHOOD_EFFORT = Effort(cells=2_000_000, draws=20_000)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedNetwork:
+    """P(item <= level | parents) = F(threshold of the level - the sum of the parents' effects)."""
+
+    items: tuple[Item, ...]
+    link: str
+    table: pd.DataFrame
+    """Everything that was estimated, in long form. docs/effects.md describes the columns."""
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame, items: Sequence[Item], link: str) -> Self:
+        return cls(tuple(items), link, table)
+
+    def to_table(self) -> pd.DataFrame:
+        return self.table.copy()
+
+    def __repr__(self) -> str:
+        edges = sum(map(len, self.network.parents))
+        return f"<FittedNetwork: {len(self.items)} items, {edges} edges, {self.link} link>"
+
+    @cached_property
+    def by_name(self) -> tuple[Item, ...]:
+        """The order that positions refer to, as in the replicates."""
+        return tuple(sorted(self.items, key=lambda item: item.name))
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {item.name: position for position, item in enumerate(self.by_name)}
+
+    def position(self, name: str) -> int:
+        if name not in self._positions:
+            raise unknown_item(name, self._positions)
+        return self._positions[name]
+
+    def _terms(self, *terms: str) -> pd.DataFrame:
+        return self.table[self.table["term"].isin(terms)]
+
+    @cached_property
+    def network(self) -> Network:
+        return stored.from_table(self.by_name, self.link, self.table)
+
+    @property
+    def undirected(self) -> list[tuple[str, str]]:
+        """The pairs that the method left undirected. The estimates give them an arbitrary direction."""
+        return [(self.by_name[low].name, self.by_name[high].name) for low, high in self.network.graph.undirected]
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """Thresholds and effects with standard errors, but for those that depend on an unknown direction."""
+        rows = self._terms("threshold", "effect", "product")
+        shown = rows["directed"] & rows["item"].isin([item.name for item in self.items if item.ordered])
+        return rows[shown].drop(columns="directed").reset_index(drop=True)
+
+    @cached_property
+    def _counts(self) -> dict[Any, Floats]:
+        return {name: counts.to_numpy() for name, counts in self._terms("count").groupby("item")["estimate"]}
+
+    def counts(self, name: str) -> Floats:
+        """Respondents at each level, weighted to sum to the effective sample size."""
+        return self._counts[name]
+
+    def probability_table(self, name: str) -> tuple[tuple[str, ...], Floats]:
+        """The item's parents, and its probabilities with an axis for each of them and a last for its levels.
+
+        An unordered variable has the earlier ones as parents, which keeps their joint distribution.
+        """
+        network, child = self.network, self.position(name)
+        conditional = network.conditionals[child]
+        together = [node for node in conditional.nodes if node <= child]
+        parents = [*conditional.parents, *together[:-1]]
+        if (cells := prod(network.levels[item] for item in [*parents, child])) > MOST_TABLE_CELLS:
+            raise InputError(
+                f"The probability table of {name!r}, with its {len(parents)} parents, would have {cells:,} cells; "
+                f"the limit is {MOST_TABLE_CELLS:,}. Learn with a lower --max-parents, or use 'obn query'."
+            )
+        table = conditional.table(together, [*parents, child], {})
+        if len(conditional.nodes) > 1:
+            table[~table.any(axis=-1)] = self.counts(name)
+            table /= table.sum(axis=-1, keepdims=True)
+        return tuple(self.by_name[parent].name for parent in parents), table
+
+    def sample(self, rows: int, seed: int = 0) -> pd.DataFrame:
+        """New respondents, in the file's own codes."""
+        most = MOST_SAMPLED_CELLS // len(self.items)
+        check_count("rows", rows, most)
+        check_count("seed", seed)
+        population = Population(self.network, rows, Noise(self.link, rows, seed))
+        population.answer(reach(self.network.parents, range(len(self.items))))
+        return pd.DataFrame(
+            {item.name: pd.Index(item.levels).take(population.codes[self.position(item.name)]) for item in self.items}
+        )
+
+    def log_likelihood(self, data: Any) -> Floats:
+        """One value for each row of a pandas, polars or Arrow table of codes or labels.
+
+        Blank answers are summed out. A row with an answer that nobody in the fitted sample gave gets -inf.
+        """
+        frame = data.to_pandas() if hasattr(data, "to_pandas") else data
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError("The new rows must be a pandas, polars or Arrow table. Read the file into one first.")
+        frame = frame.rename(columns=str)
+        inference = Inference(self.network, _LIKELIHOOD_EFFORT, Noise(self.link, _LIKELIHOOD_EFFORT.draws, 0))
+        return inference.row_log_likelihoods(np.stack([_encode(frame, item) for item in self.by_name]))
+
+
+def check_count(name: str, value: Any, most: int | None = None) -> None:
+    if not isinstance(value, int | np.integer) or value < 0 or (most is not None and value > most):
+        limit = "0 or more" if most is None else f"from 0 to {most:,}"
+        raise InputError(f"{name} must be a whole number, {limit} (got {value!r}).")
+
+
+def _encode(frame: pd.DataFrame, item: Item) -> Codes:
+    if (found := list(frame.columns).count(item.name)) != 1:
+        raise InputError(
+            f"The new rows have {found} columns named {item.name!r}. Give one, left blank if it was not asked."
+        )
+    cells, answers = pd.factorize(frame[item.name])
+    # A blank cell is numbered -1, so it takes the last entry.
+    return np.array([*map(item.position, answers), GAP], dtype=np.int8)[cells]
