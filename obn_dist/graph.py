@@ -92,7 +92,8 @@ class Graph:
 
         Stored estimates refer to this DAG, so the choice among equals is part of the result format.
         """
-        if not (self.matrix & self.matrix.T).any():
+        ranks = np.argsort(reach(self.parents, range(len(self.names))))  # Only a DAG has every edge along them.
+        if not (self.matrix & (ranks[:, None] > ranks)).any():
             return self
         inward, outward = list(map(set, self.parents)), list(map(set, self.children))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,12 +82,6 @@ class Replicates:
     """The items, sorted by name."""
     content: pa.Buffer
     """replicates.arrow. It is mapped from disk where possible, so a long run need not fit in memory."""
-
-    @classmethod
-    def of(cls, replicates: Sequence[Replicate], names: Sequence[str]) -> Self:
-        file = pa.BufferOutputStream()
-        write_batches(file, [encode(replicates)] if replicates else [])
-        return cls(tuple(names), file.getvalue())
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         reader = pa.ipc.open_file(self.content)

@@ -24,7 +24,7 @@ from obn_dist.files import csv_text, terminal_text
 from obn_dist.graph import Graph
 from obn_dist.settings import Resources, Settings, parse, validate
 from obn_dist.store.ownership import Claim, check_out
-from obn_dist.store.places import Location, Storage, write
+from obn_dist.store.places import Location, Storage, place_of, write
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -97,12 +97,15 @@ def compare(
     known = None if truth is None else _read_truth(truth, first.surveys[None].names)
     announce(first)
 
-    with Claim("comparison.json", {"methods": list(jobs), "threshold": threshold}).holding(out, overwrite) as place:
+    claim = Claim("comparison.json", {"methods": list(jobs), "threshold": threshold})
+    with (place := place_of(out)).reserved():
+        claim.check(place, overwrite)
         folders = {method: None if out is None else place / method for method in jobs}
         for method, job in jobs.items():
             check_out(place / method, overwrite, job.identity)
         results: dict[str, Any] = {}
         with connect(resources) as cluster:
+            claim.take(place, overwrite)
             for method, job in jobs.items():
                 with progress_bar(f"replicates of {method}") if progress else nullcontext() as on_progress:
                     results[method] = run(job, cluster, folders[method], on_progress, overwrite=overwrite)

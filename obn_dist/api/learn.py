@@ -5,7 +5,7 @@ from typing import Any
 
 from obn_dist.api.job import announce, prepare
 from obn_dist.api.progress import OnProgress, progress_bar
-from obn_dist.api.result import GroupResults, Result
+from obn_dist.api.result import GroupResults, Result, warn_of_fits
 from obn_dist.api.run import run
 from obn_dist.cluster.connection import connect
 from obn_dist.settings import Resources, Settings, parse
@@ -36,4 +36,6 @@ def learn(
         connect(resources) as cluster,
         progress_bar() if progress is True else nullcontext(progress or None) as on_progress,
     ):
-        return run(job, cluster, out, on_progress, overwrite=overwrite)
+        result = run(job, cluster, out, on_progress, overwrite=overwrite)
+    warn_of_fits(result)
+    return result

@@ -1,5 +1,6 @@
 """What `learn` and `load` return."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ import pandas as pd
 
 from obn_dist.analysis.record import Analysis
 from obn_dist.errors import InputError
+from obn_dist.files import terminal_text
 from obn_dist.store import format as files
 from obn_dist.store.ownership import claimed
 from obn_dist.store.places import Location, Storage, place_of, write
@@ -179,3 +181,17 @@ def load_one(path: Location) -> Result:
         return result
     folder = next(iter(group_places(place_of(path), result).values()))
     raise InputError(f"{place_of(path)} holds a network for each group. Name one group's folder, such as {folder}.")
+
+
+def fit_notices(summary: dict[str, Any]) -> list[str]:
+    """What only the search could tell, where the other notices are known once the survey is read."""
+    notices = list(summary["details"].get("notices", ()))
+    if count := summary.get("unconverged"):
+        notices.append(f"A regression did not converge in {count:,} of the resamples, which may widen the intervals.")
+    return notices
+
+
+def warn_of_fits(result: Result | GroupResults) -> None:
+    for group, own in result.items() if isinstance(result, GroupResults) else [("", result)]:
+        for notice in fit_notices(own.summary):
+            logging.getLogger("obn_dist").warning("%s", terminal_text(f"{group}: {notice}" if group else notice))

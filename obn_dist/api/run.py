@@ -26,7 +26,7 @@ from obn_dist.model.fitted import FittedNetwork
 from obn_dist.store import format as files
 from obn_dist.store.checkpoint import BestCheckpoint, Checkpoint, Collector
 from obn_dist.store.ownership import ResultClaim, claimed, unmark
-from obn_dist.store.places import Location, Memory, Storage, place_of
+from obn_dist.store.places import Location, Storage, place_of
 from obn_dist.store.storage import group_places, write_analysis, write_overview
 
 __all__ = ["Cancelled", "Job", "Progress", "prepare", "run"]
@@ -52,6 +52,7 @@ class _GroupRun:
 
     def result(self, spent: dict[Scheme, Spent], timings: dict[str, float]) -> Result:
         job, best, items = self.job, self.best.value, self.job.surveys[self.group].items
+        self.best.add(best)  # An extended result had it only under the summary, which merging removes.
         own = sum((spent[scheme] for scheme in self.searches), Spent())
         return Result(
             items,
@@ -107,7 +108,7 @@ def run(
 
     Raises Cancelled soon after `cancel` is set. Several threads may run jobs on one cluster.
     """
-    place: Storage = Memory() if out is None else place_of(out)
+    place = place_of(out)
     report = report and out is not None
     places: dict[Any, Storage] = (
         {None: place} if None in job.pipelines else group_places(place, map(str, job.pipelines))

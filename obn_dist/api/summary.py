@@ -10,6 +10,7 @@ from typing import Any
 
 from obn_dist.analysis.record import Best
 from obn_dist.api.job import Group, Job
+from obn_dist.api.result import fit_notices
 from obn_dist.cluster.driver import Spent
 from obn_dist.store.format import json_text
 from obn_dist.store.storage import group_folders
@@ -34,28 +35,24 @@ def _as_stored(job: Job, group: Group, content: dict[str, Any]) -> dict[str, Any
     return json.loads(json_text(identity | common | content))
 
 
-def _unconverged_notices(spent: Spent) -> list[str]:
-    count = spent.counts["unconverged"]
-    return [f"In {count:,} resamples a regression did not converge, which may widen the intervals."] if count else []
-
-
 def survey_summary(
     job: Job, group: Group, best: Best, spent: Spent, resumed: int, timings: dict[str, float]
 ) -> dict[str, Any]:
     survey = job.surveys[group]
+    fit = {"details": best.details, "unconverged": spent.counts["unconverged"]}
     content = {
         "group": group,
         "score": best.score,
         "rows_read": survey.rows_read,
         "rows_used": survey.rows_used,
         "effective_size": survey.design.size,
-        "notices": [*survey.notices, *best.details.get("notices", ()), *_unconverged_notices(spent)],
+        "notices": [*survey.notices, *fit_notices(fit)],
         "replicates": job.settings.bootstrap,
         "resumed": resumed,
         "timings": {name: round(s, 3) for name, s in (timings | {"task_cpu_s": spent.seconds}).items()},
         "cache": {name: spent.counts[name] for name in _COUNTS},
         "tasks": dict(spent.tasks),
-        "details": best.details,
+        **fit,
         "items": [asdict(item) for item in survey.items],
         "left_out": survey.left_out,
         "trace": best.trace,

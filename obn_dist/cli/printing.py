@@ -97,13 +97,13 @@ def _print_groups(results: "GroupResults") -> None:
 
 def print_result(result: "Result | GroupResults", out: "Location | None" = None) -> None:
     """The strongest edges, or those that differ most between groups."""
-    from obn_dist.api.result import GroupResults
+    from obn_dist.api.result import GroupResults, warn_of_fits
     from obn_dist.store import format as files
 
+    warn_of_fits(result)
     if isinstance(result, GroupResults):
         _print_groups(result)
     else:
-        log_notices(result.summary["details"].get("notices", ()))
         _print_edges(result)
     if out is not None:
         log_folder("The result is", out, files.REPORT)

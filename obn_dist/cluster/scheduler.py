@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from obn_dist.cluster.launcher import Launcher
 from obn_dist.cluster.slots import Lane
-from obn_dist.cluster.tasks import Cancelled, Outcome, Shared, SharedScores, Task, TaskList, TaskSource
+from obn_dist.cluster.tasks import Cancelled, Outcome, SharedScores, Task, TaskList, TaskSource
 from obn_dist.cluster.thread_pool import ThreadPool
 
 if TYPE_CHECKING:
@@ -100,20 +100,10 @@ class Cluster:
                         ray.kill(future)
 
     def map(
-        self,
-        function: Callable[..., Any],
-        arguments: Iterable[Any],
-        shared: Any = None,
-        seconds: float = 0.5,
-        cancel: threading.Event | None = None,
-        prepare: Callable[[], Any] | None = None,
+        self, call: Callable[..., Any], each: Iterable[Any], seconds: float = 0.5, cancel: threading.Event | None = None
     ) -> Iterator[tuple[int, Any]]:
-        """(position, function(argument)) as they finish, or function(shared, argument).
-
-        `seconds` is roughly how long one call takes, which decides whether Ray is worth starting.
-        """
-        first = () if shared is None else (Shared(shared),)
-        tasks = [Task(function, (*first, one), seconds, at, prepare) for at, one in enumerate(arguments)]
+        """(position, call(one)) as they finish. One call takes about `seconds`."""
+        tasks = [Task(call, (one,), seconds, at) for at, one in enumerate(each)]
         with closing(self.run(TaskList(tasks), cancel)) as finished:
             for task, outcome in filter(None, finished):
                 yield task.label, outcome.value

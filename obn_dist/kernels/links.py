@@ -169,6 +169,7 @@ LINKS = {
 }
 
 
+@cache
 def link_terms(link: str) -> Any:
     return by_address(LINKS[link].terms, types.float64(types.int64, types.float64[::1], types.float64[::1]))
 

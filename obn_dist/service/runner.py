@@ -160,6 +160,7 @@ def main(state: str, resources: str) -> None:
             answers.send("ready")
             _serve(orders, cluster, answers)
     except InputError as error:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server interrupts as soon as it has this answer.
         answers.send("unable", message=str(error))
     except KeyboardInterrupt:
         pass

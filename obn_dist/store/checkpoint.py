@@ -157,7 +157,7 @@ class BestCheckpoint(Collector):
                 self.value = _best(names, pd.DataFrame(rest["network"])[["from", "to"]], rest, fitted)
             elif summary := files.read_json(place, files.SUMMARY):
                 network = files.read_table(place, files.NETWORK).to_pandas()
-                self.add(_best(names, network, summary, files.read_table(place, files.FITTED)))
+                self.value = _best(names, network, summary, files.read_table(place, files.FITTED))
 
     def add(self, best: Best) -> None:
         self.value = best

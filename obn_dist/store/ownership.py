@@ -10,7 +10,7 @@ from typing import Any
 from obn_dist.errors import InputError
 from obn_dist.store import format as files
 from obn_dist.store.identity import difference
-from obn_dist.store.places import Location, Memory, Storage, place_of
+from obn_dist.store.places import Location, Storage, place_of
 
 _DESKTOP_LITTER = {"Thumbs.db", "desktop.ini"}
 
@@ -68,8 +68,7 @@ class Claim:
 
     @contextmanager
     def holding(self, out: Location | Storage | None, overwrite: bool) -> Iterator[Storage]:
-        place = Memory() if out is None else place_of(out)
-        with place.reserved():
+        with (place := place_of(out)).reserved():
             self.take(place, overwrite)
             yield place
 

@@ -178,9 +178,9 @@ class Memory:
         return nullcontext()
 
 
-def place_of(location: Location | Storage) -> Storage:
+def place_of(location: Location | Storage | None) -> Storage:
     if not isinstance(location, str | os.PathLike):
-        return location
+        return Memory() if location is None else location
     text = os.fspath(location)
     if not text:
         raise InputError("The name of the result folder is empty. Name a folder.")
