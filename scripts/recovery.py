@@ -5,14 +5,15 @@ import sys
 import pandas as pd
 
 import obn_dist
-from obn_dist.analysis.agreement import pairs_of, shd
+from obn_dist.analysis.agreement import shd
 from obn_dist.cli.printing import print_table
 from obn_dist.documents import read_edge_list
+from obn_dist.graph import Graph
 
 
 def main(folder, true_edges):
     result, truth = obn_dist.load(folder), set(read_edge_list(true_edges))
-    found = pairs_of(result.best)
+    found = set(Graph.from_table(result.names, result.best).pairs)
 
     def outcome(edge):
         if edge not in truth:

@@ -32,6 +32,6 @@ def complete_rows(name):
     return pd.DataFrame(survey.codes.T, columns=survey.names)
 
 
-def work_on(frame, **options):
+def pipeline_on(frame, **options):
     settings = Settings(columns=tuple(frame.columns), **options)
     return Pipeline(load_survey(frame, settings), settings)

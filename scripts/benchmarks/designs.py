@@ -13,11 +13,11 @@ from obn_dist.settings import Settings
 _REPLICATES = 8
 
 
-def _seconds(work, replicate):
+def _seconds(pipeline, replicate):
     start = time.process_time()
-    problem = work.problem(replicate)
+    problem = pipeline.problem(replicate)
     drawn = time.process_time()
-    solve(work.learn(replicate), problem)
+    solve(pipeline.learn(replicate), problem)
     return drawn - start, time.process_time() - drawn
 
 
@@ -33,9 +33,9 @@ def _replicates():
     ):
         spent = {}
         for missing in ("impute", "drop"):
-            work = prepare(survey, Settings(missing=missing, **settings)).works[None]
-            _seconds(work, _REPLICATES)
-            times = [_seconds(work, replicate) for replicate in range(_REPLICATES)]
+            pipeline = prepare(survey, Settings(missing=missing, **settings)).pipelines[None]
+            _seconds(pipeline, _REPLICATES)
+            times = [_seconds(pipeline, replicate) for replicate in range(_REPLICATES)]
             spent[missing] = [sum(part) / _REPLICATES for part in zip(*times, strict=True)]
         (drawing, search), dropping = spent["impute"], sum(spent["drop"])
         ratios = f"{(drawing + search) / search:.2f} | {(drawing + search) / dropping:.2f}"

@@ -14,9 +14,10 @@ import psutil
 
 import obn_dist
 from obn_dist.analysis.replicates import encode
+from obn_dist.analysis.tally import Tally
 from obn_dist.api.run import prepare, run
 from obn_dist.cluster.connection import connect
-from obn_dist.cluster.plan import MOST_TASKS_PER_S
+from obn_dist.cluster.driver import MOST_TASKS_PER_S
 from obn_dist.settings import Resources, Settings
 from obn_dist.store.checkpoint import Checkpoint
 from obn_dist.store.places import Folder
@@ -58,15 +59,11 @@ def _seconds_per_replicate(result, folder):
     """To receive, count and save large blocks while the workers run, and to merge them afterwards."""
     real = cycle(list(result.replicates))
     blocks = [
-        pickle.dumps(
-            encode(
-                [replace(one, index=start + at) for at, one in enumerate(islice(real, _BLOCK))], result.replicates.names
-            )
-        )
+        pickle.dumps(encode([replace(one, index=start + at) for at, one in enumerate(islice(real, _BLOCK))]))
         for start in range(0, _BLOCK * _BLOCKS, _BLOCK)
     ]
     start = time.process_time()
-    checkpoint = Checkpoint(Folder(folder), result.replicates.names, _BLOCK * _BLOCKS)
+    checkpoint = Checkpoint(Folder(folder), _BLOCK * _BLOCKS, Tally(result.replicates.names).add)
     for block in blocks:
         checkpoint.add(pickle.loads(block))
         checkpoint.save_if_due()

@@ -7,27 +7,27 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-from obn_dist.model.fitting import replicate_estimates
-
 import obn_dist
 from obn_dist.analysis.pipeline import Pipeline
+from obn_dist.graph import Graph
+from obn_dist.model.network import Network
 from obn_dist.model.rivals import weigh_edges
+from obn_dist.model.stored import pack
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA
 
 
-def seconds(work, *arguments, repeats=3):
+def seconds(call, *arguments, repeats=3):
     spent = []
     for _ in range(repeats):
         start = time.perf_counter()
-        work(*arguments)
+        call(*arguments)
         spent.append(time.perf_counter() - start)
     return min(spent)
 
 
-def work_on(data):
+def pipeline_on(data):
     return Pipeline(load_survey(data, Settings()), Settings())
 
 
@@ -40,9 +40,9 @@ def ocd_rows(data, folder):
     start = time.perf_counter()
     result = obn_dist.learn(data, folder, progress=False)
     whole, verdicts = time.perf_counter() - start, result.summary["timings"]["verdicts_s"]
-    work = work_on(data)
-    fits = [(work.problem(one.index).sample, work.survey.items, one.edges, "probit") for one in result.replicates]
-    estimates = seconds(lambda: [replicate_estimates(*fit) for fit in fits])
+    pipeline = pipeline_on(data)
+    fits = [(pipeline.problem(one.index).sample, one.graph, "probit") for one in result.replicates]
+    estimates = seconds(lambda: [pack(Network.fitted(*fit)) for fit in fits])
     share = verdicts / whole + estimates / result.summary["timings"]["task_cpu_s"]
     yield "OCD: the whole run", whole, ""
     yield "Its verdicts", verdicts, ""
@@ -57,10 +57,10 @@ def ocd_rows(data, folder):
 def long_rows():
     for items, rows, edge_probability in ((80, 60_000, 0.28), (20, 1_000_000, 0.18)):
         simulation = obn_dist.simulate(items=items, rows=rows, edge_probability=edge_probability)
-        work = work_on(simulation.data)
-        edges = simulation.edges.map(work.names.index).to_numpy(np.int32)
-        arguments = work.problem(FULL_DATA).sample, work.survey.items, edges, edges, "probit", 0
-        yield f"Verdicts on {len(edges)} edges and {rows:,} rows", seconds(weigh_edges, *arguments, repeats=1), ""
+        pipeline = pipeline_on(simulation.data)
+        graph = Graph.from_table(pipeline.names, simulation.edges)
+        arguments = pipeline.problem(FULL_DATA).sample, graph, graph, "probit", 0
+        yield f"Verdicts on {len(graph.edges)} edges and {rows:,} rows", seconds(weigh_edges, *arguments, repeats=1), ""
 
 
 def main():

@@ -42,11 +42,11 @@ def surveys() -> dict[str, pd.DataFrame]:
 def time_fit(frame: pd.DataFrame, **options: Any) -> tuple[float, int]:
     """CPU seconds from coded answers to the graph, and its number of edges."""
     settings = Settings(columns=("*",), **options)
-    small, work = (Pipeline(load_survey(part, settings), settings) for part in (frame.iloc[:, :5], frame))
+    small, pipeline = (Pipeline(load_survey(part, settings), settings) for part in (frame.iloc[:, :5], frame))
     small.solve(FULL_DATA)
     start, repeats = process_time(), 0
     while process_time() - start < 0.5:
-        found = work.solve(FULL_DATA)
+        found = pipeline.solve(FULL_DATA)
         repeats += 1
     return (process_time() - start) / repeats, len({frozenset(edge) for edge in found.graph.edges.tolist()})
 

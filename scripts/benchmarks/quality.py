@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from obn_dist.learners.protocol import solve
 from obn_dist.report.style import PALETTE
 from obn_dist.streams import FULL_DATA
-from scripts.surveys import complete_rows, work_on
+from scripts.surveys import complete_rows, pipeline_on
 
 _BEST_KNOWN = {"OCD": 23118.607, "bfi": 181325.737}
 _RESTARTS = {"hill-climb": (1, 3, 10, 30, 100, 300), "order": (1, 3, 10, 30, 100, 300)}
@@ -21,9 +21,9 @@ def _point(frame, search, restarts):
     """One chain, as a replicate gets, on the full data."""
     seconds, scores = 0.0, []
     for seed in range(_SEEDS):
-        work = work_on(frame, search=search, restarts=restarts, seed=seed, criterion="bic")
+        pipeline = pipeline_on(frame, search=search, restarts=restarts, seed=seed, criterion="bic")
         start = time.process_time()
-        scores.append(solve(work.learn(0), work.problem(FULL_DATA)).score)
+        scores.append(solve(pipeline.learn(0), pipeline.problem(FULL_DATA)).score)
         seconds += time.process_time() - start
     return seconds / _SEEDS, np.mean(scores)
 

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import obn_dist
-from obn_dist.analysis.agreement import pairs_of, shd
+from obn_dist.analysis.agreement import shd
 from scripts.benchmarks.commands import obn
 
 _SURVEYS = (
@@ -25,7 +25,7 @@ def main():
             truth.data.to_parquet(data := Path(folder, "survey.parquet"))
             cost = obn("learn", data, "--bootstrap", 0, "--out", Path(folder, "out"), memory=True)
             result = obn_dist.load(Path(folder, "out"))
-        timings, wrong = result.summary["timings"], shd(pairs_of(result.best), set(map(tuple, truth.edges.values)))
+        timings, wrong = result.summary["timings"], shd(result.network.edges, set(map(tuple, truth.edges.values)))
         print(
             f"| {rows:,} | {items} | {len(truth.edges)} | {wrong} | {cost.seconds:.0f} | {timings['search_s']:.0f} "
             f"| {timings['task_cpu_s'] / timings['search_s']:.1f} | {cost.proportional_mb:,.0f} |",

@@ -2,11 +2,12 @@
 
 import time
 
-from obn_dist.analysis.pipeline import run_block
+from obn_dist.analysis.schemes import Bootstrap
 from obn_dist.catalogue import LINKS
+from obn_dist.cluster.parts import run_block
 from obn_dist.streams import FULL_DATA
 from scripts.benchmarks.peer import bnlearn_run
-from scripts.surveys import complete_rows, work_on
+from scripts.surveys import complete_rows, pipeline_on
 
 _TEN_CLIMBS = """
 resample <- data[sample(nrow(data), replace = TRUE), ]
@@ -18,10 +19,10 @@ _BOOT_STRENGTH = 'boot.strength(data, R = 10, algorithm = "hc", algorithm.args =
 
 def _per_resample(frame, resamples, **options):
     """With the resampling and the estimates that a run stores."""
-    work = work_on(frame, **options)
-    run_block(work, range(resamples, resamples + 1))
+    scheme = Bootstrap(pipeline_on(frame, **options))
+    run_block(scheme, range(resamples, resamples + 1))
     start = time.process_time()
-    run_block(work, range(resamples))
+    run_block(scheme, range(resamples))
     return (time.process_time() - start) / resamples
 
 
@@ -55,8 +56,8 @@ def main():
     for name, repeats, target in (("spi", 3, "1x"), ("PISA", 1, "0.25x")):
         frame = complete_rows(name)
         peer, peer_edges = bnlearn_run(frame, "hc(data)", repeats)
-        work, start = work_on(frame, search="hill-climb", restarts=1), time.process_time()
-        edges = [len(work.solve(FULL_DATA).graph.edges) for _ in range(repeats)][-1]
+        pipeline, start = pipeline_on(frame, search="hill-climb", restarts=1), time.process_time()
+        edges = [len(pipeline.solve(FULL_DATA).graph.edges) for _ in range(repeats)][-1]
         ours = (time.process_time() - start) / repeats
         _row(f"{name} ({len(frame):,} x {frame.shape[1]}), one climb", ours, peer, target)
         _row(f"{name}, per edge ({edges:,} edges against {peer_edges})", ours / edges, peer / int(peer_edges), "")

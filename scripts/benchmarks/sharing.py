@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
+from obn_dist.analysis.pipeline import Kernels
 from obn_dist.api.run import prepare, run
 from obn_dist.cluster.connection import connect
-from obn_dist.cluster.warmup import Kernels, load_kernels
+from obn_dist.cluster.warmup import load_kernels
 from obn_dist.settings import Resources, Settings
 
 _SEARCHES = {

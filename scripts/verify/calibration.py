@@ -25,21 +25,23 @@ DESIGNS = {
 BINS = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1]
 
 
-def _probabilities(work: Pipeline, extra_penalty: float) -> np.ndarray:
+def _probabilities(pipeline: Pipeline, extra_penalty: float) -> np.ndarray:
     """A parameter costs log(size), so a larger size is a stiffer penalty and nothing else."""
     counts = np.zeros((ITEMS, ITEMS))
     for replicate in range(REPLICATES):
-        problem = work.problem(replicate)
+        problem = pipeline.problem(replicate)
         problem.sample = replace(problem.sample, size=problem.sample.size * np.exp(extra_penalty))
-        counts += solve(work.learn(replicate), problem).graph.matrix
+        counts += solve(pipeline.learn(replicate), problem).graph.matrix
     return counts / REPLICATES
 
 
 def _arrows(design: dict[str, object], seed: int) -> pd.DataFrame:
     simulation = simulate(items=ITEMS, seed=seed, **design)
-    work = Pipeline(load_survey(simulation.data, Settings()), Settings())
-    true = np.array([[(source, target) in simulation.effects for target in work.names] for source in work.names])
-    columns = {"true": true, "default": _probabilities(work, 0), "stiffer": _probabilities(work, 1)}
+    pipeline = Pipeline(load_survey(simulation.data, Settings()), Settings())
+    true = np.array(
+        [[(source, target) in simulation.effects for target in pipeline.names] for source in pipeline.names]
+    )
+    columns = {"true": true, "default": _probabilities(pipeline, 0), "stiffer": _probabilities(pipeline, 1)}
     return pd.DataFrame({name: matrix[~np.eye(ITEMS, dtype=bool)] for name, matrix in columns.items()})
 
 

@@ -14,9 +14,9 @@ from scripts.verify.targets import expect, heading, row, verify
 
 def networks(data, replicates=(FULL_DATA,), **settings):
     """Each sample's edges by name. The full data are searched as briefly as a resample."""
-    work = prepare(data, Settings(columns="Q*", **settings)).works[None]
-    found = (solve(work.learn(0), work.problem(replicate)) for replicate in replicates)
-    return [{(work.names[a], work.names[b]) for a, b in one.graph.edges} for one in found]
+    pipeline = prepare(data, Settings(columns="Q*", **settings)).pipelines[None]
+    found = (solve(pipeline.learn(0), pipeline.problem(replicate)) for replicate in replicates)
+    return [set(one.graph.pairs) for one in found]
 
 
 def mean(values):

@@ -15,15 +15,15 @@ from obn_dist.documents import read_edge_list
 from obn_dist.learners.skeleton import Tests
 from obn_dist.streams import FULL_DATA
 from scripts.verify.targets import check, heading, row, verify
-from tests.learners.surveys import COLLIDERS, binary_answers, both_ways, edges_of, work_on
+from tests.learners.surveys import COLLIDERS, binary_answers, both_ways, edges_of, pipeline_on
 
 _BNLEARN_BIC = 24073.854
 
 
 def against_bnlearn(shared: Path) -> None:
     data = pd.read_csv(shared / "data/ocd_depression_24.csv")
-    work = work_on(data, "pc")
-    tests, at = Tests(work.problem(FULL_DATA).sample), work.names.index
+    pipeline = pipeline_on(data, "pc")
+    tests, at = Tests(pipeline.problem(FULL_DATA).sample), pipeline.names.index
     reference = pd.read_csv(shared / "reference/ocd_bnlearn_jt.csv", keep_default_na=False)
     gaps = [
         abs(tests.z(at(test.x), at(test.y), np.array([at(name) for name in given], np.int64)) - test.z)
@@ -38,12 +38,12 @@ def against_bnlearn(shared: Path) -> None:
     shuffles = (data.sample(frac=1, axis=1, random_state=seed) for seed in range(20))
     changed = sum(edges_of(one, "pc") != found for one in shuffles)
     check("OCD: of 20 column orders, those that change `pc`", changed, 0, changed == 0)
-    climbs = (work_on(data, "cbn", search="hill-climb", restarts=1, seed=seed) for seed in range(100))
-    scores = np.round([work.solve(FULL_DATA).score for work in climbs], 3)
+    climbs = (pipeline_on(data, "cbn", search="hill-climb", restarts=1, seed=seed) for seed in range(100))
+    scores = np.round([pipeline.solve(FULL_DATA).score for pipeline in climbs], 3)
     check("OCD: BIC of `cbn` with one climb", f"{scores[0]:.3f}", f"at most {_BNLEARN_BIC}", scores[0] <= _BNLEARN_BIC)
     reached = f"{(scores <= _BNLEARN_BIC).sum()} ({scores.min():.1f} to {scores.max():.1f})"
     row("OCD: of 100 seeds, those whose one climb does as well as bnlearn's", reached, "")
-    row("OCD: BIC of `cbn` with the default search", f"{work_on(data, 'cbn').solve(FULL_DATA).score:.3f}", "")
+    row("OCD: BIC of `cbn` with the default search", f"{pipeline_on(data, 'cbn').solve(FULL_DATA).score:.3f}", "")
 
 
 def lasso() -> None:

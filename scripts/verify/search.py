@@ -11,27 +11,27 @@ from obn_dist.catalogue import LINKS
 from obn_dist.learners.protocol import solve
 from obn_dist.learners.scores import ordinal_scores
 from obn_dist.streams import FULL_DATA
-from scripts.surveys import complete_rows, work_on
+from scripts.surveys import complete_rows, pipeline_on
 from scripts.verify.targets import check, heading, row, verify
 
 
 def optimum():
     ocd, bfi = complete_rows("OCD"), complete_rows("bfi")
     for criterion, best in (("bic", 23118.607), ("balanced", 23120.613)):
-        scores = [work_on(ocd, criterion=criterion, seed=seed).solve(FULL_DATA).score for seed in range(10)]
+        scores = [pipeline_on(ocd, criterion=criterion, seed=seed).solve(FULL_DATA).score for seed in range(10)]
         reached = np.less(scores, best + 1e-3).sum()
         check(f"OCD, {criterion}: seeds that reach {best}", f"{reached} of 10", "9", reached >= 9)
-    gaps = [work_on(bfi, seed=seed).solve(FULL_DATA).score - 181325.737 for seed in range(5)]
+    gaps = [pipeline_on(bfi, seed=seed).solve(FULL_DATA).score - 181325.737 for seed in range(5)]
     worst = np.max(gaps)
     check("bfi: score above the best known 181325.737, worst of 5 seeds", f"{worst:.1f}", "at most 5", worst <= 5)
-    order, climbs = work_on(ocd), work_on(ocd, search="hill-climb")
+    order, climbs = pipeline_on(ocd), pipeline_on(ocd, search="hill-climb")
     gain = np.mean([climbs.solve(replicate).score - order.solve(replicate).score for replicate in range(200)])
     check("OCD, 200 resamples: mean score below that of 10 climbs", f"{gain:.1f}", "at least 25", gain >= 25)
 
 
 def paper():
-    work = work_on(complete_rows("OCD"), search="hill-climb", criterion="bic")
-    shares = np.mean([work.solve(replicate).graph.matrix for replicate in range(500)], axis=0)
+    pipeline = pipeline_on(complete_rows("OCD"), search="hill-climb", criterion="bic")
+    shares = np.mean([pipeline.solve(replicate).graph.matrix for replicate in range(500)], axis=0)
     quoted = {
         ("obdistress", "obtime"): 0.98,
         ("sad", "suicide"): 0.914,
@@ -39,7 +39,7 @@ def paper():
         ("compinterf", "comptime"): 0.79,
     }
     for edge, probability in quoted.items():
-        share = shares[tuple(map(work.names.index, edge))]
+        share = shares[tuple(map(pipeline.names.index, edge))]
         title = f"The paper's analysis: {' → '.join(edge)}"
         check(title, f"{share:.3f}", f"{probability} ± 0.08", abs(share - probability) <= 0.08)
 
@@ -48,8 +48,8 @@ def _mean_shd(design, **options):
     distances = []
     for seed in range(50):
         truth = simulate(seed=seed, **design)
-        work = work_on(truth.data, **options)
-        found = {(work.names[source], work.names[target]) for source, target in work.solve(FULL_DATA).graph.edges}
+        pipeline = pipeline_on(truth.data, **options)
+        found = pipeline.solve(FULL_DATA).graph.pairs
         distances.append(shd(found, set(truth.edges.itertuples(index=False, name=None))))
     return np.mean(distances)
 
@@ -69,9 +69,9 @@ def recovery():
 
 def _pairs_above_half(truth, **options):
     """True pairs, false pairs, and CPU seconds a resample."""
-    work, start = work_on(truth.data, **options), time.process_time()
-    shares = np.mean([work.solve(replicate).graph.matrix for replicate in range(20)], axis=0)
-    found = {frozenset(work.names[at] for at in pair) for pair in np.argwhere(shares + shares.T > 0.5)}
+    pipeline, start = pipeline_on(truth.data, **options), time.process_time()
+    shares = np.mean([pipeline.solve(replicate).graph.matrix for replicate in range(20)], axis=0)
+    found = {frozenset(pipeline.names[at] for at in pair) for pair in np.argwhere(shares + shares.T > 0.5)}
     true = set(map(frozenset, truth.edges.itertuples(index=False, name=None)))
     return len(found & true), len(found - true), (time.process_time() - start) / 20
 
@@ -83,17 +83,17 @@ def small_samples():
         row(f"{title}: true and false pairs, CPU s a resample", f"{true:.1f}, {false:.1f}, {seconds:.3f}", "")
 
 
-def _same_unscreened(work, replicate):
-    problem = work.problem(replicate)
-    problem.scores = ordinal_scores(problem.sample, work.settings.link, work.settings.criterion, screened=False)
-    return abs(solve(work.learn(replicate), problem).score - work.solve(replicate).score) < 1e-3
+def _same_unscreened(pipeline, replicate):
+    problem = pipeline.problem(replicate)
+    problem.scores = ordinal_scores(problem.sample, pipeline.settings.link, pipeline.settings.criterion, screened=False)
+    return abs(solve(pipeline.learn(replicate), problem).score - pipeline.solve(replicate).score) < 1e-3
 
 
 def screening(links=LINKS):
     ocd = complete_rows("OCD")
     for link in links:
-        works = [work_on(ocd, link=link, search=search) for search in ("order", "hill-climb")]
-        same = [sum(_same_unscreened(work, replicate) for replicate in range(100)) for work in works]
+        pipelines = [pipeline_on(ocd, link=link, search=search) for search in ("order", "hill-climb")]
+        same = [sum(_same_unscreened(pipeline, replicate) for replicate in range(100)) for pipeline in pipelines]
         title = f"{link}: OCD resamples of 100 with the unscreened score (order, 10 climbs)"
         check(title, f"{same[0]}, {same[1]}", "98", min(same) >= 98)
 

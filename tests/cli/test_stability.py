@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import obn_dist
+from obn_dist.analysis.schemes import CaseDropping
 from obn_dist.cli.main import main
 
 SMALL = ["--subsamples", "30", "--drop", "0.1,0.98", "--restarts", "1", "--workers", "1"]
@@ -31,6 +32,29 @@ def test_a_network_holds_with_most_respondents_and_not_with_few(survey, tmp_path
     assert main(["stability", str(survey), "--out", str(out), *SMALL, "--seed", "1"]) == 2
     assert "--overwrite" in capsys.readouterr().err
     assert (out / "correlations.csv").read_bytes() == before
+
+
+def test_an_interrupted_analysis_draws_only_the_subsamples_that_it_lacks(survey, tmp_path, monkeypatch):
+    options = {"drop": [0.2, 0.6], "subsamples": 4, "restarts": 1, "workers": 1, "progress": False}
+    whole, draw, drawn = obn_dist.stability(survey, **options), CaseDropping.draw, []
+
+    def draw_until_interrupted(scheme, index):
+        drawn.append((scheme.share, index))
+        if len(drawn) == 7:
+            raise KeyboardInterrupt
+        return draw(scheme, index)
+
+    monkeypatch.setattr("obn_dist.cluster.driver.Pace.units_per_task", lambda *_: 1)
+    monkeypatch.setattr(CaseDropping, "draw", draw_until_interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        obn_dist.stability(survey, tmp_path / "out", **options)
+    drawn[:] = [None] * 7
+    continued = obn_dist.stability(survey, tmp_path / "out", **options)
+
+    assert drawn[7:] == [(0.6, 2), (0.6, 3)]
+    pd.testing.assert_frame_equal(continued.correlations, whole.correlations)
+    pd.testing.assert_frame_equal(continued.edges, whole.edges)
+    assert not (tmp_path / "out/partial").exists()
 
 
 @pytest.mark.parametrize(

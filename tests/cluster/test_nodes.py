@@ -10,8 +10,8 @@ import obn_dist
 from obn_dist import InputError
 from obn_dist.api.run import Cancelled, run
 from obn_dist.cluster.connection import connect
+from obn_dist.cluster.driver import Dispatch
 from obn_dist.cluster.embedded import embedded_ray
-from obn_dist.cluster.plan import Plan
 from obn_dist.settings import Resources
 from tests.ray_fixtures import ExtraNode, ray_environment
 from tests.runs import assert_same_replicates, job, survey
@@ -39,22 +39,22 @@ def test_every_node_works_and_losing_one_and_gaining_another_changes_nothing(nod
     start_head, add = nodes
     address = start_head(1)
     doomed, steady, late = add(address), add(address), None
-    absorb, worked = Plan.absorb, set()
+    absorb, worked = Dispatch.absorb, set()
 
-    def absorb_and_disturb(plan, task, outcome):
+    def absorb_and_disturb(dispatch, task, outcome):
         nonlocal late
         worked.add(outcome.node)
         if len(worked) == 3 and late is None:
             doomed.kill()
             late = add(address)
-        return absorb(plan, task, outcome)
+        return absorb(dispatch, task, outcome)
 
     def stop_once_all_have_worked(progress):
         if len(worked) == 4:
             raise Cancelled(progress.done)
 
     with connect(Resources(address=address)) as cluster, monkeypatch.context() as patch:
-        patch.setattr(Plan, "absorb", absorb_and_disturb)
+        patch.setattr(Dispatch, "absorb", absorb_and_disturb)
         with pytest.raises(Cancelled) as stopped:
             run(job(bootstrap=100_000), cluster, "out", stop_once_all_have_worked, report=False)
         done = stopped.value.args[0]

@@ -12,8 +12,9 @@ import pytest
 
 import obn_dist
 from obn_dist import InputError
+from obn_dist.analysis import schemes
 from obn_dist.api.run import Cancelled, run
-from obn_dist.cluster import driver, plan
+from obn_dist.cluster import driver
 from obn_dist.cluster.connection import connect
 from obn_dist.cluster.launcher import Launcher
 from obn_dist.cluster.scheduler import Cluster
@@ -51,8 +52,8 @@ def test_ray_gives_the_replicates_of_one_core(cluster):
 def test_a_replicate_cut_into_tasks_is_the_same_as_whole(cluster, monkeypatch, search):
     prepared = job(bootstrap=1, search=search, max_parents=3)
     whole = in_process(prepared)
-    monkeypatch.setattr(plan, "_WORTH_CUTTING_S", 0)
-    monkeypatch.setattr(plan, "run_block", None)
+    monkeypatch.setattr(driver, "_WORTH_CUTTING_S", 0)
+    monkeypatch.setattr(driver, "run_block", None)
     assert_same_replicates(run(prepared, cluster), whole)
 
 
@@ -72,7 +73,7 @@ def test_only_the_address_of_the_joined_ray_is_accepted(cluster, ray_address):  
 
 def test_verdicts_weighed_in_parts_are_those_weighed_at_once(cluster, monkeypatch):
     at_once = run(job(bootstrap=3), cluster).evidence
-    monkeypatch.setattr(driver, "_SHORTEST_PART_S", 1e-9)
+    monkeypatch.setattr(schemes, "_SHORTEST_PART_S", 1e-9)
     assert len(at_once) > 2
     pd.testing.assert_frame_equal(run(job(bootstrap=3), cluster).evidence, at_once)
 

@@ -3,12 +3,11 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from obn_dist.learners.penalised import PenalisedRegression
-from obn_dist.survey.sample import Sample
-from tests.model.networks import DISTRIBUTIONS
+from tests.model.networks import DISTRIBUTIONS, sample_of
 
 
 def regression_of(outcome, causes, levels, weights, link, terms=None):
-    sample = Sample(np.vstack([causes, outcome]).astype(np.int8), weights, np.array(levels), weights.sum())
+    sample = sample_of(np.vstack([causes, outcome]), weights, levels)
     terms = terms or [(item,) for item in range(len(causes))]
     return PenalisedRegression(sample, len(causes), terms, np.zeros(len(terms), bool), link)
 

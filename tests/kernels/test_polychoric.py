@@ -4,7 +4,7 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import multivariate_normal, norm
 
 from obn_dist.learners.latents import Latents
-from obn_dist.survey.sample import Sample
+from tests.model.networks import sample_of
 
 
 def thresholded(correlation, rows, seed=0):
@@ -12,7 +12,7 @@ def thresholded(correlation, rows, seed=0):
     latents = rng.multivariate_normal(np.zeros(len(correlation)), correlation, rows).T
     cuts = [[-0.8, 0.1, 1.2], [0.5], [-1, 0]]
     codes = np.array([np.digitize(values, at) for values, at in zip(latents, cuts, strict=False)], np.int8)
-    return Sample(codes, np.ones(rows), codes.max(axis=1).astype(np.int64) + 1, rows)
+    return sample_of(codes)
 
 
 @pytest.mark.parametrize("truth", [-0.9, -0.3, 0.0, 0.6, 0.9])
@@ -43,7 +43,7 @@ def test_draws_under_the_true_correlation_reproduce_it():
 def test_copies_and_constants_give_a_positive_definite_matrix():
     answers = np.random.default_rng(0).integers(0, 4, 5000)
     codes = np.array([answers, answers, 3 - answers, 0 * answers], np.int8)
-    latents = Latents(Sample(codes, np.ones(5000), np.full(4, 4), 5000), np.random.default_rng(0))
+    latents = Latents(sample_of(codes, levels=[4] * 4), np.random.default_rng(0))
     for correlation in (latents.polychoric(), latents.expected_correlation(latents.polychoric())):
         assert np.linalg.eigvalsh(correlation).min() > 0
         assert correlation[0] == pytest.approx([1, 1, -1, 0], abs=0.05)

@@ -15,12 +15,16 @@ from tests.reference.samples import correlated, sample_of
 def fit(frame, link="probit", weights=None):
     """The first column on all the others."""
     sample = sample_of(frame, weights)
-    return Regressions(sample.codes, sample.weights, sample.levels, link).fit(0, range(1, frame.shape[1]))
+    return Regressions(sample.codes, sample.weights, sample.levels, link).fit(0, range(1, frame.shape[1]), errors=True)
+
+
+def flat(fitted):
+    return np.concatenate([fitted.thresholds, *fitted.effects])
 
 
 def without_references(fitted, frame):
     firsts = np.cumsum([frame[0].nunique() - 1, *frame.nunique().iloc[1:-1]])
-    return np.delete(np.arange(len(fitted.estimates)), firsts)
+    return np.delete(np.arange(len(flat(fitted))), firsts)
 
 
 def test_polr(shared):
@@ -50,9 +54,9 @@ def test_estimates_and_covariance(link):
     def value(estimates):
         return ordinal.log_likelihood(estimates, frame[0].to_numpy(), design, np.ones(500), link)
 
-    assert value(found.estimates[free]) == pytest.approx(found.log_likelihood, abs=1e-8)
+    assert value(flat(found)[free]) == pytest.approx(found.log_likelihood, abs=1e-8)
     curvature = hessian(
-        lambda at: np.apply_along_axis(value, 0, at), found.estimates[free], initial_step=0.01, order=2, maxiter=1
+        lambda at: np.apply_along_axis(value, 0, at), flat(found)[free], initial_step=0.01, order=2, maxiter=1
     )
     np.testing.assert_allclose(found.covariance[np.ix_(free, free)], np.linalg.inv(-curvature.ddf), atol=1e-4)
 
@@ -61,7 +65,7 @@ def test_estimates_and_covariance(link):
 def test_large_families_end_at_a_maximum(levels):
     frame = correlated(2, 12_000, levels)
     found = fit(frame)
-    estimates, design = found.estimates[without_references(found, frame)], ordinal.dummies(frame.to_numpy().T[1:])
+    estimates, design = flat(found)[without_references(found, frame)], ordinal.dummies(frame.to_numpy().T[1:])
 
     def value(at):
         return ordinal.log_likelihood(at, frame[0].to_numpy(), design, np.ones(len(frame)), "probit")
@@ -78,7 +82,7 @@ def test_a_binary_child_reaches_the_saturated_supremum_whatever_cells_are_empty(
     table = np.reshape(counts, (2, 3))
     found = fit(frame, link, counts)
     assert found.log_likelihood == pytest.approx(xlogy(table, table / np.maximum(table.sum(axis=0), 1)).sum(), abs=1e-5)
-    assert not np.isinf(found.estimates[1:]).any()
+    assert not np.isinf(flat(found)[1:]).any()
 
 
 @pytest.mark.parametrize("link", LINKS)
@@ -86,7 +90,7 @@ def test_a_copy_of_the_child_is_separated_with_finite_estimates(link):
     frame = pd.DataFrame({0: [0, 1, 2, 3] * 20, 1: [0, 1, 2, 3] * 20})
     found = fit(frame, link)
     assert found.separated and found.log_likelihood > -0.05
-    assert np.isfinite(found.estimates).all() and np.abs(found.estimates).max() < 60
+    assert np.isfinite(flat(found)).all() and np.abs(flat(found)).max() < 60
 
 
 def test_absent_levels_are_not_counted():
@@ -94,5 +98,5 @@ def test_absent_levels_are_not_counted():
     kept = frame[0].isin([1, 3]) & (frame[1] != 0)
     found, alone = fit(frame, weights=kept), fit(frame[kept])
     assert (found.parameters, found.log_likelihood) == (3, pytest.approx(alone.log_likelihood))
-    threshold, *effects = alone.estimates
-    np.testing.assert_allclose(found.estimates, [-np.inf, threshold, threshold, np.inf, np.nan, *effects])
+    threshold, *effects = flat(alone)
+    np.testing.assert_allclose(flat(found), [-np.inf, threshold, threshold, np.inf, np.nan, *effects])

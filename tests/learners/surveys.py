@@ -33,18 +33,18 @@ def binary_answers(rows=5000, seed=0, signs=(1, 1, 1, 1)):
     return pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "e": e}).astype(int)
 
 
-def work_on(data, method, **options):
+def pipeline_on(data, method, **options):
     settings = parse(Settings, {"method": method, "columns": "*", **options})
     return Pipeline(load_survey(data, settings), settings)
 
 
-def named_edges(work, found):
-    return {(work.names[source], work.names[target]) for source, target in found.graph.edges}
+def named_edges(found):
+    return set(found.graph.pairs)
 
 
 def edges_of(data, method, replicate=FULL_DATA, **options):
-    work = work_on(data, method, **options)
-    return named_edges(work, work.solve(replicate))
+    pipeline = pipeline_on(data, method, **options)
+    return named_edges(pipeline.solve(replicate))
 
 
 def both_ways(edges):

@@ -5,7 +5,7 @@ import obn_dist
 from obn_dist.analysis.agreement import shd
 from obn_dist.learners.osem import implied_correlation
 from obn_dist.streams import FULL_DATA
-from tests.learners.surveys import COLLIDERS, answers_from, edges_of, named_edges, work_on
+from tests.learners.surveys import COLLIDERS, answers_from, edges_of, named_edges, pipeline_on
 
 
 @pytest.mark.parametrize("search", ["order", "hill-climb", "exact"])
@@ -17,15 +17,15 @@ def test_cbn_reports_the_multinomial_bic_under_every_search(search):
         cell = data.groupby([*parents, child])[child].transform("size")
         configuration = data.groupby(parents)[child].transform("size") if parents else len(data)
         expected += -2 * np.log(cell / configuration).sum() + 2 * 3 ** len(parents) * np.log(len(data))
-    work = work_on(data, "cbn", search=search)
-    found = work.solve(FULL_DATA)
-    assert named_edges(work, found) == COLLIDERS
+    pipeline = pipeline_on(data, "cbn", search=search)
+    found = pipeline.solve(FULL_DATA)
+    assert named_edges(found) == COLLIDERS
     assert found.score == pytest.approx(expected)
 
 
 def test_one_climb_of_cbn_reaches_bnlearns_bic_on_the_ocd_survey(shared):
-    work = work_on(shared / "data/ocd_depression_24.csv", "cbn", search="hill-climb", restarts=1)
-    assert work.solve(FULL_DATA).score <= 24073.8545
+    pipeline = pipeline_on(shared / "data/ocd_depression_24.csv", "cbn", search="hill-climb", restarts=1)
+    assert pipeline.solve(FULL_DATA).score <= 24073.8545
 
 
 def test_the_implied_correlation_of_a_chain_multiplies_along_it():

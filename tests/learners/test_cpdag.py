@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from obn_dist.kernels.orientation import apply_meek_rules
-from obn_dist.learners.cpdag import cpdag
 from obn_dist.learners.rules import no_rules
 
 
@@ -30,8 +29,10 @@ def test_is_the_union_of_all_equivalent_dags_that_the_constraints_allow(seed, de
     rng = np.random.default_rng(seed)
     ranks = rng.permutation(5)
     dag = (rng.random((5, 5)) < density) & (ranks[:, None] < ranks)
-    allowed = no_rules(5).allowed & ~(dag.T & (rng.random((5, 5)) < share_known))
-    assert (cpdag(dag, replace(no_rules(5), allowed=allowed)) == union_of_equivalents(dag, allowed)).all()
+    rules = no_rules("abcde")
+    allowed = rules.allowed & ~(dag.T & (rng.random((5, 5)) < share_known))
+    found = replace(rules, allowed=allowed).equivalence_class(rules.graph(dag))
+    assert (found.matrix == union_of_equivalents(dag, allowed)).all()
 
 
 def test_an_edge_that_the_rules_direct_both_ways_stays_undirected():

@@ -15,6 +15,7 @@ from obn_dist.learners.rules import no_rules
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.sample import Sample
+from tests.model.networks import items_of
 
 
 def codes_of(simulation):
@@ -23,11 +24,11 @@ def codes_of(simulation):
 
 def sample_of(codes, levels=5):
     codes.flags.writeable = False
-    return Sample(codes, np.ones(codes.shape[1]), np.full(len(codes), levels), float(codes.shape[1]))
+    return Sample(items_of([levels] * len(codes)), codes, np.ones(codes.shape[1]), float(codes.shape[1]))
 
 
 def completed(sample, replicate=0, rules=None, **settings):
-    return complete(sample, rules or no_rules(len(sample.codes)), Settings(**settings), replicate)
+    return complete(sample, rules or no_rules(sample.names), Settings(**settings), replicate)
 
 
 def table(sample, first, second):
@@ -105,7 +106,7 @@ def test_unordered_variables_keep_their_joint_distribution():
     region = np.random.default_rng(0).integers(3, size=900)
     codes = np.array([region, np.array([1, 2, 0])[region]], dtype=np.int8)
     codes[1, :300] = GAP
-    result = completed(sample_of(codes, 3), rules=replace(no_rules(2), allowed=np.zeros((2, 2), bool)))
+    result = completed(sample_of(codes, 3), rules=replace(no_rules("ab"), allowed=np.zeros((2, 2), bool)))
     assert (result.codes[1, :300] == np.array([1, 2, 0])[region[:300]]).mean() > 0.97
 
 

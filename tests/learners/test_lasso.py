@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import obn_dist
-from tests.learners.surveys import COLLIDERS, TIERS, answers_from, binary_answers, edges_of, work_on
+from tests.learners.surveys import COLLIDERS, TIERS, answers_from, binary_answers, edges_of, pipeline_on
 
 
 def learn(data, out=None, **options):
@@ -79,10 +79,10 @@ def test_items_of_one_tier_are_never_joined():
 )
 def test_says_what_the_ordering_lacks(constraints, message):
     with pytest.raises(obn_dist.InputError, match=message):
-        work_on(binary_answers(50), "lasso", constraints=constraints)
+        pipeline_on(binary_answers(50), "lasso", constraints=constraints)
 
 
 def test_refuses_too_many_products():
     data = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (50, 60))).add_prefix("q")
     with pytest.raises(obn_dist.InputError, match="Lower --interactions"):
-        work_on(data, "lasso", interactions=3, constraints={"ordering": [[name] for name in data]})
+        pipeline_on(data, "lasso", interactions=3, constraints={"ordering": [[name] for name in data]})

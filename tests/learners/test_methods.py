@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import obn_dist
-from tests.learners.surveys import COLLIDERS, answers_from, both_ways, edges_of, named_edges, work_on
+from tests.learners.surveys import COLLIDERS, answers_from, both_ways, edges_of, named_edges, pipeline_on
 
 CLASS_METHODS = ["pc", "cbn", "osem"]
 METHODS = [*CLASS_METHODS, "pc-obn", "lasso"]
@@ -79,9 +79,9 @@ def test_column_order_changes_nothing(method):
 @pytest.mark.parametrize("method", METHODS)
 def test_an_item_that_a_resample_leaves_constant_gets_no_edge(method):
     data = answers_from(CHAIN, rows=200).assign(bb=[1] + [0] * 199)
-    work = work_on(data, method, **told(method, data))
-    replicate = next(index for index in range(50) if not work.problem(index).sample.weights[0])
-    found = named_edges(work, work.solve(replicate))
+    pipeline = pipeline_on(data, method, **told(method, data))
+    replicate = next(index for index in range(50) if not pipeline.problem(index).sample.weights[0])
+    found = named_edges(pipeline.solve(replicate))
     assert found
     assert not any("bb" in edge for edge in found)
 

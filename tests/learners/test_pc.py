@@ -8,7 +8,7 @@ from scipy.stats import norm
 import obn_dist
 from obn_dist.learners import skeleton
 from obn_dist.streams import FULL_DATA
-from tests.learners.surveys import COLLIDERS, answers_from, both_ways, edges_of, work_on
+from tests.learners.surveys import COLLIDERS, answers_from, both_ways, edges_of, pipeline_on
 
 
 def plain_pc_stable(tests, items, alpha):
@@ -27,9 +27,11 @@ def plain_pc_stable(tests, items, alpha):
 
 @pytest.mark.parametrize(("seed", "alpha"), [(0, 0.01), (1, 0.05), (2, 0.3)])
 def test_the_skeleton_is_that_of_the_plain_algorithm(seed, alpha):
-    work = work_on(obn_dist.simulate(items=9, rows=800, levels="2-5", edge_probability=0.4, seed=seed).data, "pc")
-    tests = skeleton.Tests(work.problem(FULL_DATA).sample)
-    joined = skeleton.find_skeleton(tests, work.rules, alpha).joined
+    pipeline = pipeline_on(
+        obn_dist.simulate(items=9, rows=800, levels="2-5", edge_probability=0.4, seed=seed).data, "pc"
+    )
+    tests = skeleton.Tests(pipeline.problem(FULL_DATA).sample)
+    joined = skeleton.find_skeleton(tests, pipeline.rules, alpha).joined
     assert set(map(tuple, np.argwhere(joined))) == plain_pc_stable(tests, 9, alpha)
 
 
@@ -48,11 +50,11 @@ def test_forbidding_an_absent_edge_invents_no_collider():
 
 
 def test_says_when_it_could_not_try_every_set(monkeypatch):
-    work = work_on(answers_from(COLLIDERS), "pc")
-    assert work.solve(FULL_DATA).details == {}
+    pipeline = pipeline_on(answers_from(COLLIDERS), "pc")
+    assert pipeline.solve(FULL_DATA).details == {}
     monkeypatch.setattr(skeleton, "ROWS_PER_SEARCH", 0)
     monkeypatch.setattr(skeleton, "FEWEST_SETS", 1)
-    assert "too many neighbours" in work.solve(FULL_DATA).details["notices"][0]
+    assert "too many neighbours" in pipeline.solve(FULL_DATA).details["notices"][0]
 
 
 def test_finds_bnlearns_skeleton_on_the_ocd_survey(shared):

@@ -2,7 +2,15 @@ import networkx as nx
 import pytest
 
 import obn_dist
-from tests.learners.surveys import COLLIDERS, answers_from, binary_answers, both_ways, edges_of, named_edges, work_on
+from tests.learners.surveys import (
+    COLLIDERS,
+    answers_from,
+    binary_answers,
+    both_ways,
+    edges_of,
+    named_edges,
+    pipeline_on,
+)
 
 
 def test_orients_what_pc_leaves_open_by_the_better_bivariate_bic():
@@ -27,8 +35,8 @@ def test_a_users_graph_keeps_its_arrows_and_gets_the_true_directions(tmp_path):
 
 def test_binary_items_point_each_way_equally_often_and_never_in_a_cycle():
     triangle = sorted(both_ways({("a", "c"), ("c", "e"), ("a", "e")}))
-    work = work_on(binary_answers(300), "pc-obn", graph=triangle)
-    graphs = [nx.DiGraph(named_edges(work, work.solve(replicate))) for replicate in range(200)]
+    pipeline = pipeline_on(binary_answers(300), "pc-obn", graph=triangle)
+    graphs = [nx.DiGraph(named_edges(pipeline.solve(replicate))) for replicate in range(200)]
     assert all(graph.size() == 3 and nx.is_directed_acyclic_graph(graph) for graph in graphs)
     assert 75 < sum(graph.has_edge("a", "c") for graph in graphs) < 125
 
@@ -45,4 +53,4 @@ def test_binary_items_point_each_way_equally_often_and_never_in_a_cycle():
 )
 def test_refuses_a_graph_that_cannot_be_oriented(options, message):
     with pytest.raises(obn_dist.InputError, match=message):
-        work_on(answers_from(COLLIDERS, rows=50), "pc-obn", **options)
+        pipeline_on(answers_from(COLLIDERS, rows=50), "pc-obn", **options)

@@ -20,7 +20,6 @@ from obn_dist.learners.rules import build_rules, no_rules
 from obn_dist.learners.scores import gaussian_scores, multinomial_scores, ordinal_scores
 from obn_dist.settings import Settings
 from obn_dist.survey.design import Design
-from obn_dist.survey.items import Item
 from obn_dist.survey.survey import Survey
 from tests.reference.samples import correlated, resample_of, sample_of
 
@@ -30,12 +29,11 @@ SEARCHES = ("order", "hill-climb", "exact")
 def search(frame, replicate=-1, **options):
     """The rules, the scores and the network found, without resampling."""
     sample, settings = sample_of(frame), Settings(bootstrap=0, **options)
-    items = tuple(Item(str(name), (), ()) for name in frame)
-    survey = Survey(items, sample.codes, Design(sample.size), len(frame))
-    rules = build_rules(items, settings.constraints, settings.max_parents)
+    survey = Survey(sample.items, sample.codes, Design(sample.size), len(frame))
+    rules = build_rules(sample.items, settings.constraints, settings.max_parents)
     searches.check(survey, rules, settings)
-    problem = Problem(sample, survey.names, rules, settings, replicate)
-    return rules, problem.scores, solve(searches.plan(survey, rules, settings, replicate < 0), problem)
+    problem = Problem(sample, rules, settings, replicate)
+    return rules, problem.scores, solve(searches.plan(survey, settings, replicate < 0), problem)
 
 
 def named(frame, found):
@@ -136,7 +134,7 @@ def test_a_climb_ends_where_no_move_gains(problem):
     frame, options = problem
     rules, scores, found = search(frame, search="hill-climb", restarts=3, **options)
     for source, target in permutations(range(5), 2):
-        changed = found.graph.matrix
+        changed = found.graph.matrix.copy()
         changed[source, target], changed[target, source] = not changed[source, target], False
         assert not obeys(rules, changed) or scores.total(changed) > found.score - 1e-3
 
@@ -163,7 +161,7 @@ def test_a_link_too_weak_for_the_subsample_gets_either_direction():
 
 
 def both_searches(scores, seed):
-    rules = no_rules(scores.items)
+    rules = no_rules(list(map(str, range(scores.items))))
     return climb(scores, rules, rng(seed), random_start(rules, rng(seed))), run_chain(scores, rules, rng(seed), 2)
 
 

@@ -1,23 +1,39 @@
 """Small analyses for tests, and answers about them by brute force with SciPy."""
 
 import json
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from obn_dist.analysis.record import Analysis
-from obn_dist.analysis.replicates import Replicate, Replicates
-from obn_dist.analysis.tally import Tally, network_table
-from obn_dist.model.fitting import fit_network, replicate_estimates
+from obn_dist.analysis.replicates import Replicate, Replicates, encode, write_batches
+from obn_dist.analysis.tally import Tally
+from obn_dist.graph import Graph
+from obn_dist.model.fitted import FittedNetwork
+from obn_dist.model.network import Network
+from obn_dist.model.stored import pack, to_table
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
 from obn_dist.survey.sample import Sample
 from tests.reference.ordinal import DISTRIBUTIONS
 
 
-def as_edges(pairs):
-    return np.array(list(pairs), dtype=np.int32).reshape(-1, 2)
+def graph_on(items, pairs):
+    return Graph.from_edges([item.name for item in items], list(pairs))
+
+
+def replicates_of(replicates, names):
+    file = pa.BufferOutputStream()
+    write_batches(file, [encode(replicates)] if replicates else [])
+    return Replicates(tuple(names), file.getvalue())
+
+
+def fit_network(sample, edges, link="probit", own=None):
+    network = Network.fitted(sample, graph_on(sample.items, edges), link, own, errors=True)
+    return FittedNetwork.from_table(to_table(network, sample), sample.items, link)
 
 
 def items_of(levels, unordered=()):
@@ -25,7 +41,7 @@ def items_of(levels, unordered=()):
     return tuple(
         Item(
             chr(ord("a") + at),
-            tuple(range(10, 10 * count + 1, 10)),
+            tuple(range(10, 10 * int(count) + 1, 10)),
             tuple(f"step {level}" for level in range(count)),
             ordered=at not in unordered,
         )
@@ -37,7 +53,7 @@ def sample_of(codes, weights=None, levels=None):
     codes = np.array(codes, dtype=np.int8)
     weights = np.ones(codes.shape[1]) if weights is None else weights
     levels = codes.max(axis=1) + 1 if levels is None else levels
-    return Sample(codes, weights, np.array(levels, dtype=np.int64), float(weights.sum()))
+    return Sample(items_of(levels), codes, weights, float(weights.sum()))
 
 
 def dependent_codes(rng, levels, rows):
@@ -49,17 +65,17 @@ def dependent_codes(rng, levels, rows):
 def analysis_of(sample, items, edges, graphs=(), verdict="directed", **options):
     """`graphs` has one graph for each replicate, which is fitted on a resample."""
     settings, names = Settings(bootstrap=len(graphs), **options), [item.name for item in items]
-    replicates, rows = [], len(sample.weights)
-    for index, graph in enumerate(graphs):
+    sample, replicates, rows = replace(sample, items=items), [], len(sample.weights)
+    for index, pairs in enumerate(graphs):
         weights = np.random.default_rng(index).multinomial(rows, np.full(rows, 1 / rows)).astype(float)
-        resample = sample_of(sample.codes, weights, sample.levels)
-        estimates = replicate_estimates(resample, items, as_edges(graph), settings.link)
-        replicates.append(Replicate(index, 0.0, as_edges(graph), estimates))
-    stored, best, tally = Replicates.of(replicates, names), network_table(as_edges(edges), names), Tally(names)
+        network = Network.fitted(replace(sample, weights=weights), graph_on(items, pairs), settings.link)
+        replicates.append(Replicate(index, 0.0, network.graph, pack(network)))
+    stored, best, tally = replicates_of(replicates, names), graph_on(items, edges), Tally(names)
     for batch in stored.batches():
         tally.add(batch)
-    fitted = fit_network(sample, items, as_edges(edges), settings.link)
-    return Analysis(items, settings, {}, tally.table(best).assign(verdict=verdict), best, 0.0, (), stored, fitted)
+    table, fitted = tally.table(best).assign(verdict=verdict), fit_network(sample, edges, settings.link)
+    summary = {"effective_size": sample.size}
+    return Analysis(items, settings, summary, table, best.table(), 0.0, (), stored, fitted, pd.DataFrame())
 
 
 def random_analysis(seed, link="probit", unordered=0, size=5):

@@ -65,8 +65,8 @@ def test_effects_follow_the_papers_adjustment_formula_and_spare_non_descendants(
 @pytest.mark.parametrize("link", DISTRIBUTIONS)
 @pytest.mark.parametrize("unordered", [0, 2])
 def test_sampling_agrees_with_exact_sums_within_its_stated_error(link, unordered):
-    equations, noise = random_analysis(3, link, unordered, size=7).fitted.network, Noise(link, 20_000, 0)
-    exact, sampled = (Inference(equations, Effort(cells, 20_000), noise) for cells in (10**6, 0))
+    network, noise = random_analysis(3, link, unordered, size=7).fitted.network, Noise(link, 20_000, 0)
+    exact, sampled = (Inference(network, Effort(cells, 20_000), noise) for cells in (10**6, 0))
     compared = 0
     for target in range(7):
         conditions = {(target + 1) % 7: 1, (target + 3) % 7: 0}, {(target + 2) % 7: 1}

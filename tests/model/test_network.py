@@ -4,20 +4,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from obn_dist.model.fitting import fit_network, replicate_estimates
 
 from obn_dist import InputError, simulate
+from obn_dist.model.conditionals import Ordinal
 from obn_dist.model.fitted import FittedNetwork
 from obn_dist.model.inference import Effort, Inference
-from obn_dist.model.network import Equations
 from obn_dist.model.population import Noise
+from obn_dist.model.stored import pack, unpack
 from obn_dist.questions.queries import query
 from tests.model.networks import (
     analysis_of,
-    as_edges,
     brute_force,
     dependent_codes,
     enumerate_joint,
+    fit_network,
     items_of,
     random_analysis,
     sample_of,
@@ -28,9 +28,9 @@ from tests.reference.ordinal import DISTRIBUTIONS
 def test_estimates_lie_around_the_truth_as_their_errors_say():
     simulation = simulate(items=12, rows=5000, edge_probability=0.3)
     names = list(simulation.data)
-    edges = as_edges(simulation.edges.map(names.index).to_numpy())
+    edges = simulation.edges.map(names.index).to_numpy()
     items = tuple(replace(item, name=name) for item, name in zip(items_of([5] * 12), names, strict=True))
-    table = fit_network(sample_of(simulation.data.T - 1), items, edges, "probit").estimates
+    table = fit_network(replace(sample_of(simulation.data.T - 1), items=items), edges).estimates
     scores = []
     for (child, parent), rows in table.groupby(["item", "parent"]):
         truth = simulation.effects[parent, child] if parent else simulation.thresholds[child]
@@ -68,13 +68,13 @@ def test_the_log_likelihood_sums_out_blank_answers(unordered):
 
 
 def test_a_sampled_log_probability_is_close_to_the_exact_one():
-    equations = analysis_of(
+    network = analysis_of(
         sample_of(dependent_codes(np.random.default_rng(0), [3] * 4, 300)),
         items_of([3] * 4, unordered=[0, 1]),
         [(0, 2), (1, 2), (2, 3)],
     ).fitted.network
     exact, sampled = (
-        Inference(equations, Effort(cells, 50_000), Noise("probit", 50_000, 0)).log_probability(range(4), {0: 2, 3: 0})
+        Inference(network, Effort(cells, 50_000), Noise("probit", 50_000, 0)).log_probability(range(4), {0: 2, 3: 0})
         for cells in (1000, 0)
     )
     assert exact != sampled == pytest.approx(exact, abs=0.02)
@@ -118,14 +118,16 @@ def test_probability_tables_multiply_to_the_joint_distribution(unordered):
 
 def test_products_of_binary_parents_are_kept():
     sample, items = sample_of(np.random.default_rng(0).integers(2, size=(3, 50))), items_of([2, 2, 2])
-    exclusive_or = np.array([0, 0, 2, 0, 4, 0, 4, 2, 0, 1, -1, -8.0])
-    arguments = sample, items, as_edges([(0, 2), (1, 2)]), "probit"
-    fitted = fit_network(*arguments, exclusive_or)
-    stored = Equations(items, "probit", arguments[2], replicate_estimates(*arguments, exclusive_or))
-    for table in (fitted.probability_table("c")[1], stored.table(2, [0, 1], {})):
+    edges, effects = [(0, 2), (1, 2)], np.array([0, 4.0])
+    causes = [Ordinal(child, "probit", np.zeros(1), {}) for child in (0, 1)]
+    exclusive_or = Ordinal(2, "probit", np.array([2.0]), {0: effects, 1: effects}, {(0, 1): -8.0})
+    fitted = fit_network(sample, edges, own=[*causes, exclusive_or])
+    stored = unpack(items, "probit", fitted.network.graph, pack(fitted.network))
+    assert pack(stored).tolist() == [0, 0, 2, 0, 4, 0, 4, 1, 2, 0, 1, -1, -8]
+    for table in (fitted.probability_table("c")[1], stored.conditionals[2].table([2], [0, 1, 2], {})):
         np.testing.assert_allclose(table[..., 1], [[0.02275, 0.97725], [0.97725, 0.02275]], atol=1e-5)
     rows = fitted.sample(2000)
     assert ((rows["a"] != rows["b"]) == (rows["c"] == 20)).mean() > 0.96
-    analysis = replace(analysis_of(*arguments[:3]), fitted=fitted)
+    analysis = replace(analysis_of(sample, items, edges), fitted=fitted)
     answer = query(analysis, "a", {"c": 20}, {"b": 20}).table["probability"]
     np.testing.assert_allclose(answer, brute_force(fitted, "a", {"c": 20}, {"b": 20}))

@@ -9,7 +9,7 @@ from obn_dist.kernels.regression import Regressions
 from obn_dist.kernels.rows import distinct_rows
 from obn_dist.model import rivals
 from obn_dist.model.shared_cause import Family, fit_rival
-from tests.model.networks import as_edges, items_of, sample_of
+from tests.model.networks import graph_on, sample_of
 
 POINTS, WEIGHTS = np.polynomial.legendre.leggauss(100)
 
@@ -19,7 +19,7 @@ def cut(values, levels):
 
 
 def evidence_on(sample, best=((0, 1),), link="probit", pair=(0, 1)):
-    return rivals.weigh_edges(sample, items_of(sample.levels), as_edges([pair]), as_edges(best), link, 0).iloc[0]
+    return rivals.weigh_edges(sample, graph_on(sample.items, [pair]), graph_on(sample.items, best), link, 0).iloc[0]
 
 
 def slow_log_likelihood(theta, cells, counts):
@@ -43,8 +43,8 @@ def test_the_rivals_maximum_matches_a_general_optimiser(slope):
     sample = sample_of(codes)
     regressions = Regressions(sample.codes, sample.weights, sample.levels, "probit")
     rows = distinct_rows(sample.codes, sample.weights, sample.levels)
-    starts = regressions.fit(0, [2]).estimates, regressions.fit(1, [3, 0]).estimates
-    rival = fit_rival(rows, sample.levels, Family(0, [2]), Family(1, [3]), *starts)
+    starts = regressions.fit(0, [2]), regressions.fit(1, [3, 0])
+    rival = fit_rival(rows, Family(0, [2]), Family(1, [3]), *starts)
 
     cells, counts = np.unique(codes, axis=1, return_counts=True)
     slow = optimize.minimize(lambda theta: -slow_log_likelihood(theta, cells, counts) / 2000, np.full(9, 0.1))

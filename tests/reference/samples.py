@@ -3,13 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from obn_dist.survey.items import Item
 from obn_dist.survey.sample import Sample
 
 
 def sample_of(frame, weights=None):
     codes = np.array([np.unique(frame[name], return_inverse=True)[1] for name in frame], dtype=np.int8)
     weights = np.ones(len(frame)) if weights is None else np.asarray(weights, dtype=float)
-    return Sample(codes, weights, codes.max(axis=1).astype(np.int64) + 1, float(len(frame)))
+    levels = (tuple(range(int(top) + 1)) for top in codes.max(axis=1))
+    items = tuple(Item(str(name), own, tuple(map(str, own))) for name, own in zip(frame, levels, strict=True))
+    return Sample(items, codes, weights, float(len(frame)))
 
 
 def resample_of(frame, seed):

@@ -4,44 +4,55 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 import obn_dist
 from obn_dist.analysis.record import Analysis
-from obn_dist.analysis.replicates import Replicate, Replicates, encode
-from obn_dist.analysis.tally import Tally, network_table
+from obn_dist.analysis.replicates import Replicate, encode
+from obn_dist.analysis.tally import Tally
+from obn_dist.graph import Graph
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
+from obn_dist.survey.sample import Sample
+from tests.model.networks import fit_network, replicates_of
 
 AWKWARD = ("<script>", "=1+1", 'a"b', "größe", "$x^$ & </svg>", "{{ 7*7 }}")
+
+
+def _replicate(index, graph):
+    """Of binary items, with all its estimates zero and no products."""
+    return Replicate(index, 0.0, graph, np.zeros(len(graph.names) + 2 * len(graph.extension.edges) + 1))
 
 
 def analysis_of(names, graphs, best=None, verdicts=None, groups=None, **settings):
     """Graphs are lists of (from, to), an undirected edge both ways. The first is the best unless one is given."""
     ordered = sorted(names)
 
-    def positions(graph):
-        return np.array([[ordered.index(end) for end in edge] for edge in graph], np.int32).reshape(-1, 2)
-
-    replicates = [Replicate(index, 0.0, positions(graph), np.empty(0)) for index, graph in enumerate(graphs)]
+    replicates = [_replicate(index, Graph.from_pairs(ordered, pairs)) for index, pairs in enumerate(graphs)]
     tally = Tally(ordered)
     if replicates:
-        tally.add(encode(replicates, ordered))
-    network = network_table(positions(graphs[0] if best is None else best), ordered)
+        tally.add(encode(replicates))
+    network = Graph.from_pairs(ordered, graphs[0] if best is None else best)
     edges = tally.table(network)
     edges["verdict"] = [
         (verdicts or {}).get((source, target), "weak" if strength <= 0.5 else "undetermined")
         for source, target, strength in edges[["from", "to", "strength"]].itertuples(index=False)
     ]
     summary = {"rows_read": 120, "rows_used": 100, "effective_size": 100, "left_out": {}, "notices": [], "group": None}
+    items = {name: Item(name, (1, 2), ("1", "2"), group=(groups or {}).get(name, "")) for name in names}
+    codes = np.random.default_rng(0).integers(2, size=(len(items), 100), dtype=np.int8)
+    sample = Sample(tuple(map(items.get, ordered)), codes, np.ones(100), 100.0)
     return Analysis(
-        items=tuple(Item(name, (1, 2), ("1", "2"), group=(groups or {}).get(name, "")) for name in names),
+        items=tuple(items.values()),
         settings=Settings(bootstrap=len(graphs), **settings),
         summary=summary,
         edges=edges.assign(reason="As the test says.", margin=np.nan),
-        best=network,
+        best=network.table(),
         score=10.0,
         trace=(30.0, 20.0, 10.0),
-        replicates=Replicates.of(replicates, ordered),
+        replicates=replicates_of(replicates, ordered),
+        fitted=fit_network(sample, network.edges),
+        evidence=pd.DataFrame(),
     )
 
 

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from obn_dist.cli.main import main
+from obn_dist.cluster.driver import Pace
 from obn_dist.settings import Resources
 from obn_dist.study.running import run_study
 from obn_dist.study.scenarios import ANALYSES, Scenario, StudySettings
-from obn_dist.study.trials import Trial, run_trial
+from obn_dist.study.trials import run_trial
 from tests.ray_fixtures import ray_address  # noqa: F401
 
 
@@ -38,12 +39,15 @@ def test_prints_the_mean_and_standard_error_of_its_trials_and_draws_the_figures(
 
 @pytest.mark.parametrize("design", ["monotone", "gaussian"])
 def test_every_analysis_finds_the_pairs_of_a_sparse_graph_in_the_other_designs(design):
-    rows = run_trial(Trial(Scenario(design, 8, 1500, "3-5"), 0, tuple(ANALYSES), seed=1))
+    rows = run_trial(tuple(ANALYSES), 1, (Scenario(design, 8, 1500, "3-5"), 0))
     assert [row["analysis"] for row in rows] == list(ANALYSES)
     assert all(row["pair_recall"] == 1 and row["extra"] < 5 for row in rows)
 
 
-def test_an_interrupted_or_shorter_study_is_continued(tmp_path):
+def test_an_interrupted_or_shorter_study_is_continued(tmp_path, monkeypatch):
+    monkeypatch.setattr("obn_dist.api.progress._EVERY_S", -1)
+    monkeypatch.setattr(Pace, "units_per_task", lambda *_: 1)
+
     def interrupt(progress):
         if progress.done == 2:
             raise KeyboardInterrupt
@@ -52,7 +56,8 @@ def test_an_interrupted_or_shorter_study_is_continued(tmp_path):
         study(tmp_path / "broken", interrupt)
     seen = []
     continued = study(tmp_path / "broken", seen.append)
-    assert [progress.done for progress in seen] == [2, 3, 4]
+    assert sorted({progress.done for progress in seen} - {2}) == [3, 4]
+    assert {progress.resumed for progress in seen} == {2}
     assert study(tmp_path / "broken", repeats=5)[: len(continued)].equals(continued)
     assert study(tmp_path / "whole").drop(columns="seconds").equals(continued.drop(columns="seconds"))
 

@@ -54,6 +54,17 @@ def test_arrows_obey_the_limit_on_parents():
     assert drawn(consensus(analysis_of("abcd", graphs, max_parents=2))) == {"a>d", "b>d", "c-d"}
 
 
+@pytest.mark.parametrize(
+    ("size", "settings", "last"),
+    [(40, {}, "c-d"), (1000, {}, "c>d"), (40, {"max_parents": 3}, "c>d"), (40, {"method": "pc"}, "c>d")],
+)
+def test_arrows_obey_the_limit_that_the_sample_size_sets(size, settings, last):
+    graphs = [[("a", "d"), ("b", "d")]] * 4 + [[("a", "d"), ("c", "d")]] * 3 + [[("b", "d"), ("c", "d")]] * 3
+    analysis = analysis_of("abcd", graphs, **settings)
+    analysis.summary["effective_size"] = size
+    assert drawn(consensus(analysis)) == {"a>d", "b>d", last}
+
+
 def test_a_forbidden_arrow_is_never_drawn():
     analysis = analysis_of("ab", [[("a", "b")]], constraints={"forbidden": [("a", "b")]})
     assert drawn(consensus(analysis)) == {"a-b"}

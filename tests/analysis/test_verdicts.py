@@ -3,22 +3,26 @@ import pandas as pd
 import pytest
 
 import obn_dist
-from obn_dist.analysis.replicates import Replicate, Replicates
-from obn_dist.analysis.tally import Tally, network_table
+from obn_dist.analysis.replicates import Replicate
+from obn_dist.analysis.tally import Tally
 from obn_dist.analysis.verdicts import add_verdicts
+from obn_dist.graph import Graph
 from obn_dist.model.rivals import Evidence
 from obn_dist.settings import Settings
-from tests.model.networks import as_edges, items_of
+from tests.model.networks import items_of, replicates_of
 
 FORWARD, BACKWARD, BOTH = [(0, 1)], [(1, 0)], [(0, 1), (1, 0)]
 CLEAR = Evidence(20.0, 10.0, 12, 10.0, 12, 1000.0)
 
 
 def verdicts(graphs, evidence=CLEAR, best=FORWARD, unordered=(), **options):
-    tally, replicates = Tally("abc"), [Replicate(0, 0.0, as_edges(graph), np.zeros(1)) for graph in graphs]
-    for batch in Replicates.of(replicates, list("abc")).batches():
+    tally, replicates = (
+        Tally("abc"),
+        [Replicate(0, 0.0, Graph.from_edges("abc", graph), np.zeros(1)) for graph in graphs],
+    )
+    for batch in replicates_of(replicates, "abc").batches():
         tally.add(batch)
-    edges = tally.table(network_table(as_edges(best), "abc"))
+    edges = tally.table(Graph.from_edges("abc", best))
     table = pd.DataFrame([evidence]).assign(**{"from": "a", "to": "b"})
     judged = add_verdicts(edges, table, items_of([5, 5, 5], unordered), Settings(**options))
     return dict(zip(judged["from"] + judged["to"], judged["verdict"], strict=True))

@@ -2,7 +2,8 @@ from math import isnan
 
 import pandas as pd
 
-from obn_dist.analysis.agreement import accuracy, agreement_table, overlap_table, pairs_of, shd
+from obn_dist.analysis.agreement import accuracy, agreement_table, overlap_table, shd
+from obn_dist.graph import Graph
 
 TRUTH = [("a", "b"), ("b", "c"), ("d", "c"), ("d", "e")]
 FOUND = [("a", "b"), ("c", "b"), ("c", "d"), ("d", "c"), ("a", "e"), ("b", "e")]
@@ -32,8 +33,8 @@ def test_an_empty_graph_has_no_precision():
 
 def test_an_undirected_row_stands_for_both_ways():
     table = pd.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "directed": [True, False]})
-    assert pairs_of(table) == {("a", "b"), ("b", "c"), ("c", "b")}
-    assert pairs_of(table[["from", "to"]]) == {("a", "b"), ("b", "c")}
+    assert set(Graph.from_table("abc", table).pairs) == {("a", "b"), ("b", "c"), ("c", "b")}
+    assert set(Graph.from_table("abc", table[["from", "to"]]).pairs) == {("a", "b"), ("b", "c")}
 
 
 def test_tables_show_who_joins_which_pair_and_how():
