@@ -31,6 +31,21 @@ def _one_of(choices: tuple[str, ...]) -> Any:
     return Annotated[str, AfterValidator(check), Field(json_schema_extra={"enum": list(choices)})]
 
 
+def _as_trait_choice(value: Any) -> Any:
+    text = str(value).strip().lower()
+    if text.isdecimal() and int(text) <= MOST_TRAITS:
+        return int(text)
+    if text not in _TRAIT_WORDS or not isinstance(value, str):
+        raise ValueError(f"choose {', '.join(_TRAIT_WORDS)} or a number up to {MOST_TRAITS}")
+    return text
+
+
+MOST_TRAITS = 40
+_TRAIT_WORDS = ("auto", "none", "groups")
+
+TraitChoice = Annotated[
+    int | str, BeforeValidator(_as_trait_choice), Field(json_schema_extra={"enum": [*_TRAIT_WORDS, "N"]})
+]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 MethodName: Any = _one_of(tuple(METHODS))
 LinkName: Any = _one_of(LINKS)
@@ -70,6 +85,12 @@ class Settings(DataSettings):
     max_parents: int | None = Field(
         None, ge=0, description="the most direct causes of an item; obn, lasso: by default as the sample allows"
     )
+    traits: TraitChoice = Field(
+        "auto", description="hidden traits: find them, have none, take the codebook's groups, or find that many"
+    )
+    response_style: Literal["auto", "none"] = Field(
+        "auto", description="allow for respondents who favour or avoid the ends of a scale, where that pays"
+    )
     alpha: float = Field(0.01, gt=0, lt=1, description="pc, pc-obn: the level of the independence tests")
     penalty: float | None = Field(
         None,
@@ -86,6 +107,19 @@ class Settings(DataSettings):
         if "link" not in self.model_fields_set:
             # Past the frozen model's own setter, so that the link still counts as not chosen.
             object.__setattr__(self, "link", METHODS[self.method].link)
+        return self
+
+    @model_validator(mode="after")
+    def _hide_only_what_the_method_can(self) -> Self:
+        if self.method != "obn" or self.search == "exact":
+            chosen = f"--method {self.method}" if self.method != "obn" else "--search exact"
+            for name in ("traits", "response_style"):
+                if name in self.model_fields_set and getattr(self, name) != "none":
+                    option = f"--{name.replace('_', '-')}"
+                    raise ValueError(f"{chosen} has nothing hidden, so it cannot use {option}. Leave one of them out")
+            object.__setattr__(self, "traits", "none")
+        if self.traits == "none":
+            object.__setattr__(self, "response_style", "none")
         return self
 
     @property
@@ -118,6 +152,11 @@ def validate(model: type[Model], options: dict[str, Any]) -> Model:
         return model.model_validate({name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
         raise InputError(explain(error)) from None
+
+
+def stored_settings(stored: dict[str, Any]) -> Settings:
+    """From a result or a job. Those of format 1 were made without traits, and do not say so."""
+    return validate(Settings, {"traits": "none"} | stored)
 
 
 def parse(model: type[Model], options: dict[str, Any]) -> Model:

@@ -1,18 +1,21 @@
 """From one survey and its settings to a network, for the full data or for any sample of it."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from secrets import token_hex
-from typing import Any
+from typing import Any, Self
 
 from obn_dist.analysis.record import Best
 from obn_dist.analysis.replicates import Replicate
 from obn_dist.arrays import GAP
 from obn_dist.catalogue import METHOD_SETTINGS, METHODS
 from obn_dist.errors import InputError, listed
+from obn_dist.learners import traits
 from obn_dist.learners.imputation import complete
 from obn_dist.learners.protocol import BRIEF, Learned, Plan, Problem, in_one_part, learner_for, solve
-from obn_dist.learners.rules import build_rules, rules_for
+from obn_dist.learners.rules import rules_for, stated_rules
+from obn_dist.learners.traits import Choice
 from obn_dist.model import stored
 from obn_dist.model.network import Network
 from obn_dist.settings import Settings
@@ -22,6 +25,8 @@ from obn_dist.survey.survey import Survey
 
 _SECONDS_PER_ROW_AND_PAIR = 1e-7
 """Of one replicate with ten restarts. It only has to tell small jobs from large ones."""
+_SECONDS_PER_ANSWER = 2e-6
+"""The same with traits, which leave few arrows to look for."""
 _DEFAULTS = Settings()
 
 
@@ -33,6 +38,7 @@ class Kernels:
     search: str = _DEFAULTS.search
     link: str = _DEFAULTS.link
     gaps: bool = False
+    traits: bool = True
 
 
 def _check_method(survey: Survey, settings: Settings) -> None:
@@ -63,26 +69,54 @@ class Pipeline:
         self.names, self.settings = self.survey.names, settings
         self.rules = rules_for(self.survey.items, settings, survey.design.size)
         _check_method(survey, settings)
+        traits.check(self.survey, settings)
         learner_for(settings.method).check(self.survey, self.rules, settings)
-        self.kernels = Kernels(settings.method, settings.search, settings.link, bool(survey.codes.min() == GAP))
+        self.kernels = Kernels(
+            settings.method, settings.search, settings.link, bool(survey.codes.min() == GAP), settings.traits != "none"
+        )
         self.seconds = (
             _SECONDS_PER_ROW_AND_PAIR * survey.rows_used * len(self.names) ** 2 * (settings.restarts + 2) / 12
         )
         """A guess at one replicate's time."""
         self.token = token_hex(8)
+        self.choice: Choice | None = None
 
-    def problem(self, replicate: int, sample: Sample | None = None) -> Problem:
-        """By default on the replicate's bootstrap sample."""
+    def starting_from(self, choice: Choice | None) -> Self:
+        """The pipeline with these traits and this style, which every sample then keeps and estimates again."""
+        if choice is None:
+            return self
+        pipeline = copy(self)
+        pipeline.choice, pipeline.token = choice, token_hex(8)
+        pipeline.seconds = _SECONDS_PER_ANSWER * self.survey.codes.size
+        return pipeline
+
+    def resuming(self, best: Best | None) -> Self:
+        """The pipeline for the resamples, which start from the best network's traits, as they were stored."""
+        if best is None or self.settings.traits == "none":
+            return self
+        network = stored.from_table(self.survey.items, self.settings.link, best.fitted)
+        return self.starting_from(Choice(network, {}) if network.hidden else None)
+
+    def with_traits(self) -> Self:
+        """Choose what is hidden here and now."""
+        if self.settings.traits == "none":
+            return self
+        return self.starting_from(solve(traits.choose(self.settings), self.problem(FULL_DATA, fill=False)))
+
+    def problem(self, replicate: int, sample: Sample | None = None, fill: bool = True) -> Problem:
+        """By default on the replicate's bootstrap sample. A model with traits draws the gaps itself."""
         sample = sample or draw(self.survey, self.settings.seed, replicate)
         whole = sample.size == self.survey.design.size
         rules = self.rules if whole else rules_for(sample.items, self.settings, sample.size)
-        if self.kernels.gaps:
+        if self.kernels.gaps and fill and not self.choice:
             # The imputation fits ordinal regressions under every method, so the size always limits its parents.
             limited = rules_for(sample.items, self.settings, sample.size, limited=True)
             sample = complete(sample, limited, self.settings, replicate)
         return Problem(sample, rules, self.settings, replicate)
 
     def learn(self, replicate: int) -> Plan[Learned]:
+        if self.choice:
+            return traits.plan(self.choice, self.survey, self.settings, replicate == FULL_DATA)
         return learner_for(self.settings.method).plan(self.survey, self.settings, replicate == FULL_DATA)
 
     def solve(self, replicate: int) -> Learned:
@@ -100,7 +134,7 @@ class Pipeline:
     def _limit_details(self, learned: Learned) -> dict[str, Any]:
         """What the summary says of a limit on parents that the user did not set."""
         limit, settings = self.rules.max_parents, self.settings
-        if limit == build_rules(self.survey.items, settings.constraints, settings.max_parents).max_parents:
+        if limit == min(stated_rules(self.survey.items, settings).max_parents, len(self.names) - 1):
             return {}
         if max(map(len, learned.graph.parents)) < limit:
             return {"max_parents": limit}
@@ -109,13 +143,13 @@ class Pipeline:
 
 
 def _as_replicate(learned: Learned, problem: Problem) -> Replicate:
-    network = Network.fitted(problem.sample, learned.graph, problem.settings.link, learned.regressions)
+    network = learned.network or Network.fitted(problem.sample, learned.graph, problem.settings.link)
     problem.events["unconverged"] += bool(network.unconverged)
     return Replicate(problem.replicate, learned.score, learned.graph, stored.pack(network))
 
 
 def _as_best(learned: Learned, problem: Problem) -> Best:
-    network = Network.fitted(problem.sample, learned.graph, problem.settings.link, learned.regressions, errors=True)
+    network = learned.network or Network.fitted(problem.sample, learned.graph, problem.settings.link, errors=True)
     details = dict(learned.details)
     if network.unconverged:
         notice = (

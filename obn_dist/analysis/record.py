@@ -1,18 +1,18 @@
 """One finished analysis, as plain data. Everything here is in its result folder too."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from obn_dist.analysis.measures import trait_tables
 from obn_dist.analysis.replicates import Replicates
 from obn_dist.graph import Graph
+from obn_dist.model.fitted import FittedNetwork
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
-
-if TYPE_CHECKING:
-    from obn_dist.model.fitted import FittedNetwork
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +34,7 @@ class Analysis:
     trace: tuple[float, ...]
     """The best network's score at the start and after each move."""
     replicates: Replicates
-    fitted: "FittedNetwork"
+    fitted: FittedNetwork
     evidence: pd.DataFrame
     """From `model.rivals.weigh_edges`."""
 
@@ -50,6 +50,26 @@ class Analysis:
         at = names.get_indexer(self.edges["from"]), names.get_indexer(self.edges["to"])
         matrix[at] = self.edges["probability"]
         return pd.DataFrame(matrix, index=names, columns=names)
+
+    @cached_property
+    def _trait_tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return trait_tables(self.fitted.network, self.replicates, self.settings)
+
+    @property
+    def loadings(self) -> pd.DataFrame:
+        """As loadings.arrow: trait, item, loading, lower, upper, probability. Empty without traits."""
+        return self._trait_tables[0]
+
+    @property
+    def trait_edges(self) -> pd.DataFrame:
+        """As trait_edges.arrow: the columns of `edges`, among the traits."""
+        return self._trait_tables[1]
+
+    @property
+    def trait_correlations(self) -> pd.DataFrame:
+        hidden = self.fitted.network.hidden
+        names = list(hidden.graph.names) if hidden else []
+        return pd.DataFrame(hidden.correlation[: len(names), : len(names)] if hidden else None, names, names)
 
     @property
     def coefficients(self) -> pd.DataFrame | None:

@@ -99,3 +99,15 @@ class Replicates:
 
     def to_pandas(self) -> pd.DataFrame:
         return pa.ipc.open_file(self.content).read_pandas()
+
+
+def intervals(values: list[Floats], shape: tuple[int, ...]) -> tuple[Floats, Floats, Ints]:
+    """95% percentile intervals over the replicates that are not NaN, and how many those are."""
+    stacked = np.sort(np.reshape(values, (len(values), *shape)), axis=0)
+    counts = np.isfinite(stacked).sum(axis=0)
+    lower, upper = np.full((2, *shape), np.nan)
+    for count in np.unique(counts[counts > 1]):
+        # The (B + 1) p-th smallest, so that few replicates do not shorten the interval.
+        bounds = np.quantile(stacked[:count, counts == count], [0.025, 0.975], axis=0, method="weibull")
+        lower[counts == count], upper[counts == count] = bounds
+    return lower, upper, counts

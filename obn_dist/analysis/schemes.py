@@ -14,13 +14,17 @@ from obn_dist.analysis.pipeline import Kernels, Pipeline
 from obn_dist.analysis.replicates import Replicate, encode
 from obn_dist.analysis.verdicts import edges_to_weigh
 from obn_dist.graph import Graph
+from obn_dist.learners import traits
 from obn_dist.learners.protocol import Plan, Problem, Stage
+from obn_dist.learners.searches import SUBSAMPLE_ROWS
 from obn_dist.model.rivals import weigh_edges
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.sample import drop_cases
 
 _FULL_DATA_EFFORT = 10
 """About how many replicates' time the best network takes."""
+_CHOOSING_EFFORT = 2
+"""The same for one round of trials."""
 _SECONDS_PER_ROW_AND_EDGE = 2.5e-6
 _LONGEST_WEIGHING_S = 20
 """Beyond this, the weighing uses fewer rows."""
@@ -125,6 +129,26 @@ class FullData(Bootstrap):
 
     def key(self, index: int) -> str:
         return super().key(FULL_DATA)
+
+
+class ChoosingTraits(FullData):
+    """Gives a list with the Choice, which is empty if nothing hidden pays."""
+
+    @property
+    def seconds(self) -> float:
+        return _CHOOSING_EFFORT * self.pipeline.seconds * min(1, 2 * SUBSAMPLE_ROWS / self.pipeline.survey.rows_used)
+
+    def draw(self, index: int) -> Problem:
+        return self.pipeline.problem(FULL_DATA, fill=False)
+
+    def plan(self, index: int) -> Plan[Any]:
+        return traits.choose(self.pipeline.settings)
+
+    def collect(self, values: list[Any]) -> Any:
+        return [choice for choice in values if choice]
+
+    def key(self, index: int) -> str:
+        return f"{super().key(index)}/with gaps"
 
 
 @dataclass(eq=False)

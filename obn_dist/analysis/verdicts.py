@@ -67,12 +67,12 @@ def _misfits(deviance: float, degrees: int, margin: float) -> bool:
 
 class _Judge:
     def __init__(self, edges: pd.DataFrame, evidence: pd.DataFrame, items: Sequence[Item], settings: Settings) -> None:
-        from obn_dist.learners.rules import build_rules
+        from obn_dist.learners.rules import stated_rules
 
         self._edges, self._evidence = _by_pair(edges), _by_pair(evidence)
         self._items = items
         self._positions = {item.name: position for position, item in enumerate(items)}
-        self._rules = build_rules(items, settings.constraints, None)
+        self._rules = stated_rules(items, settings)
         self._required_parents = self._rules.graph(self._rules.required).parents
         self._own_graph = set(settings.graph or ())
 

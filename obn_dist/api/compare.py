@@ -146,6 +146,8 @@ def _settings_for(method: str, shared: Settings) -> Settings:
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}.{suggest(method, METHODS)} Choose from {', '.join(METHODS)}.")
     foreign = METHOD_SETTINGS - set(METHODS[method].own_settings)
+    if method != "obn":
+        foreign |= {"traits", "response_style"}
     return validate(
         Settings, {name: getattr(shared, name) for name in shared.model_fields_set - foreign} | {"method": method}
     )

@@ -10,15 +10,16 @@ from typing import Any
 import pandas as pd
 
 from obn_dist.analysis.differences import differences
+from obn_dist.analysis.pipeline import Pipeline
 from obn_dist.analysis.replicates import Replicates
-from obn_dist.analysis.schemes import Bootstrap, FullData, Scheme, Weighing
+from obn_dist.analysis.schemes import Bootstrap, Weighing
 from obn_dist.analysis.tally import Tally
 from obn_dist.analysis.verdicts import add_verdicts
 from obn_dist.api.job import Group, Job, prepare
 from obn_dist.api.progress import OnProgress, Progress, Reporter
 from obn_dist.api.result import GroupResults, Result, read_result
 from obn_dist.api.summary import overview_summary, survey_summary
-from obn_dist.cluster.driver import Spent, run_schemes
+from obn_dist.cluster.driver import Spent, run_after_traits, run_schemes
 from obn_dist.cluster.scheduler import Cancelled, Cluster
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
@@ -44,26 +45,25 @@ class _GroupRun:
         self.tally = Tally(self.pipeline.names)
         self.replicates = Checkpoint(place, job.settings.bootstrap, self.tally.add)
         self.best, self.evidence = BestCheckpoint(place, self.pipeline.names), Collector()
-        self.searches = {FullData(self.pipeline): self.best, Bootstrap(self.pipeline): self.replicates}
 
     @cached_property
     def edges(self) -> pd.DataFrame:
         return self.tally.table(self.best.value.graph)
 
-    def result(self, spent: dict[Scheme, Spent], timings: dict[str, float]) -> Result:
+    def result(self, spent: Spent, timings: dict[str, float]) -> Result:
         job, best, items = self.job, self.best.value, self.job.surveys[self.group].items
         self.best.add(best)  # An extended result had it only under the summary, which merging removes.
-        own = sum((spent[scheme] for scheme in self.searches), Spent())
+        fitted = FittedNetwork.from_table(best.fitted, items, job.settings.link)
         return Result(
             items,
             job.settings,
-            survey_summary(job, self.group, best, own, self.replicates.resumed, timings),
+            survey_summary(job, self.group, best, fitted.network, spent, self.replicates.resumed, timings),
             edges=add_verdicts(self.edges, self.evidence.value, items, job.settings),
             best=best.graph.table(),
             score=best.score,
             trace=best.trace,
             replicates=Replicates(self.pipeline.names, self.replicates.merge()),
-            fitted=FittedNetwork.from_table(best.fitted, items, job.settings.link),
+            fitted=fitted,
             evidence=self.evidence.value,
         )
 
@@ -82,13 +82,15 @@ def _finished(place: Storage, job: Job, report: bool) -> Result | GroupResults |
 
 def _compute(
     job: Job, parts: list[_GroupRun], cluster: Cluster, on_progress: OnProgress | None, cancel: threading.Event | None
-) -> tuple[dict[Scheme, Spent], dict[str, float]]:
+) -> tuple[dict[Pipeline, Spent], dict[str, float]]:
     """Gives what the searches cost, and the timings."""
     tallies = {part.group: part.tally for part in parts}
     reporter = Reporter(on_progress, [part.replicates for part in parts], "replicates", tallies)
     start = time.perf_counter()
-    searches: dict[Scheme, Collector] = {scheme: own for part in parts for scheme, own in part.searches.items()}
-    spent = run_schemes(searches, cluster, reporter.tell_if_due, cancel)
+    bests, replicates = {part.pipeline: part.best for part in parts}, {part.pipeline: part.replicates for part in parts}
+    spent = run_after_traits(
+        bests, lambda own, ready: {Bootstrap(ready): replicates[own]}, cluster, reporter.tell_if_due, cancel
+    )
     reporter.tell()
     searched = time.perf_counter()
     run_schemes({Weighing(p.pipeline, p.edges, cluster.cores): p.evidence for p in parts}, cluster, cancel=cancel)
@@ -130,7 +132,7 @@ def run(
                 raise Cancelled
             if part.group is not None:
                 place.remove(files.SUMMARY)
-            result = results[part.group] = part.result(spent, timings)
+            result = results[part.group] = part.result(spent[part.pipeline], timings)
             write_analysis(part.place, result, result.page() if report else None)
             if part.group is None:
                 return result

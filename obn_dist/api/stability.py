@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 from obn_dist.analysis.pipeline import Pipeline
 from obn_dist.analysis.replicates import decode
-from obn_dist.analysis.schemes import CaseDropping, FullData, Scheme
+from obn_dist.analysis.schemes import CaseDropping
 from obn_dist.analysis.stability import Stability
 from obn_dist.api.job import announce, prepare
 from obn_dist.api.progress import OnProgress, Reporter, progress_bar
 from obn_dist.cluster.connection import connect
-from obn_dist.cluster.driver import run_schemes
+from obn_dist.cluster.driver import run_after_traits
 from obn_dist.cluster.scheduler import Cluster
 from obn_dist.command_settings import NOT_USED, DroppingSettings
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text
 from obn_dist.settings import Resources, Settings, parse
 from obn_dist.store import format as files
-from obn_dist.store.checkpoint import BestCheckpoint, Checkpoint, Collector
+from obn_dist.store.checkpoint import BestCheckpoint, Checkpoint
 from obn_dist.store.identity import fingerprint, identity
 from obn_dist.store.ownership import Claim, clear_checkpoints
 from obn_dist.store.places import Location, Storage, write
@@ -86,9 +86,13 @@ def _analyse(
 ) -> StabilityResult:
     best = BestCheckpoint(place / "full", pipeline.names)
     kept = {share: Checkpoint(place / str(share), dropping.subsamples) for share in sorted(set(dropping.drop))}
-    collectors: dict[Scheme, Collector] = {CaseDropping(pipeline, share): own for share, own in kept.items()}
     reporter = Reporter(on_progress, kept.values(), "subsamples")
-    run_schemes({FullData(pipeline): best, **collectors}, cluster, reporter.tell_if_due)
+    run_after_traits(
+        {pipeline: best},
+        lambda _, ready: {CaseDropping(ready, share): own for share, own in kept.items()},
+        cluster,
+        reporter.tell_if_due,
+    )
     reporter.tell()
     graphs = {share: [one.graph for one in decode(own.batches(), pipeline.names)] for share, own in kept.items()}
     return StabilityResult.of(best.value.graph, graphs)

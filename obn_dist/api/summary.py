@@ -8,10 +8,12 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+from obn_dist.analysis.measures import describe_traits
 from obn_dist.analysis.record import Best
 from obn_dist.api.job import Group, Job
 from obn_dist.api.result import fit_notices
 from obn_dist.cluster.driver import Spent
+from obn_dist.model.network import Network
 from obn_dist.store.format import json_text
 from obn_dist.store.storage import group_folders
 
@@ -36,7 +38,7 @@ def _as_stored(job: Job, group: Group, content: dict[str, Any]) -> dict[str, Any
 
 
 def survey_summary(
-    job: Job, group: Group, best: Best, spent: Spent, resumed: int, timings: dict[str, float]
+    job: Job, group: Group, best: Best, network: Network, spent: Spent, resumed: int, timings: dict[str, float]
 ) -> dict[str, Any]:
     survey = job.surveys[group]
     fit = {"details": best.details, "unconverged": spent.counts["unconverged"]}
@@ -53,6 +55,7 @@ def survey_summary(
         "cache": {name: spent.counts[name] for name in _COUNTS},
         "tasks": dict(spent.tasks),
         **fit,
+        **describe_traits(network),
         "items": [asdict(item) for item in survey.items],
         "left_out": survey.left_out,
         "trace": best.trace,

@@ -13,12 +13,14 @@ from functools import partial
 from math import ceil
 from typing import Any
 
-from obn_dist.analysis.schemes import Scheme
+from obn_dist.analysis.pipeline import Pipeline
+from obn_dist.analysis.schemes import ChoosingTraits, FullData, Scheme
 from obn_dist.cluster.parts import run_block, run_parts
 from obn_dist.cluster.scheduler import Cluster
 from obn_dist.cluster.tasks import Outcome, Shared, SharedScores, Task
 from obn_dist.cluster.warmup import compile_once, load_kernels
 from obn_dist.store.checkpoint import Collector
+from obn_dist.survey.survey import pooled
 
 _TASK_S = 0.2
 MOST_TASKS_PER_S = 50
@@ -212,3 +214,33 @@ def run_schemes(
             for collector in collectors.values():
                 collector.save()
     return {backlog.scheme: backlog.spent for backlog in backlogs}
+
+
+def run_after_traits(
+    bests: Mapping[Pipeline, Collector],
+    draws: Callable[[Pipeline, Pipeline], Mapping[Scheme, Collector]],
+    cluster: Cluster,
+    on_step: Callable[[], None],
+    cancel: threading.Event | None = None,
+) -> dict[Pipeline, Spent]:
+    """Each pipeline's best network, and the draws that `draws(pipeline, pipeline with its traits)` asks for.
+
+    The pipelines share their traits, which are chosen on all their rows together. Draws with traits start from the
+    best network's, and so wait for it; others run beside it.
+    """
+    first, spent = next(iter(bests)), dict.fromkeys(bests, Spent())
+
+    def run(wanted: Mapping[Pipeline, Mapping[Scheme, Collector]]) -> None:
+        costs = run_schemes(
+            {key: own for some in wanted.values() for key, own in some.items()}, cluster, on_step, cancel
+        )
+        for pipeline, schemes in wanted.items():
+            spent[pipeline] = sum((costs[scheme] for scheme in schemes), spent[pipeline])
+
+    if first.settings.traits != "none" and any(best.missing() for best in bests.values()):
+        whole = first if len(bests) == 1 else Pipeline(pooled([own.survey for own in bests]), first.settings)
+        run({first: {ChoosingTraits(whole): (chosen := Collector())}})
+        for choice in chosen.value:
+            run({own: {FullData(own.starting_from(choice)): best} for own, best in bests.items()})
+    run({own: {FullData(own): best, **draws(own, own.resuming(best.value))} for own, best in bests.items()})
+    return spent

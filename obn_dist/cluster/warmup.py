@@ -45,7 +45,7 @@ def _marker(kernels: Kernels) -> Path:
 
 
 def _tiny_pipeline(kernels: Kernels) -> Pipeline:
-    rows, names = 80, ("a", "b", "c")
+    rows, names = 80, tuple("abcdef" if kernels.traits else "abc")
     rng = np.random.default_rng(0)
     latent = rng.normal(size=(len(names), rows)).cumsum(axis=0)
     codes = np.digitize(latent, [-0.6, 0.6]).astype(np.int8)
@@ -53,7 +53,14 @@ def _tiny_pipeline(kernels: Kernels) -> Pipeline:
         codes[rng.random(codes.shape) < 0.3] = GAP
     items = tuple(Item(name, (0, 1, 2), ("0", "1", "2")) for name in names)
     tiers = Constraints(ordering=tuple((name,) for name in names)) if kernels.method == "lasso" else None
-    settings = Settings(method=kernels.method, search=kernels.search, link=kernels.link, constraints=tiers)
+    settings = Settings(
+        method=kernels.method,
+        search=kernels.search,
+        link=kernels.link,
+        constraints=tiers,
+        restarts=1,
+        traits=2 if kernels.traits else "none",
+    )
     return Pipeline(Survey(items, codes, Design(float(rows)), rows), settings)
 
 
@@ -63,6 +70,8 @@ def _exercise(kernels: Kernels) -> None:
     tally.add(run_block(Bootstrap(pipeline), range(1))[0])
     best = run_block(FullData(pipeline), range(1))[0]
     run_block(Weighing(pipeline, tally.table(best.graph), 1), range(1))
+    if kernels.traits:
+        run_block(Bootstrap(pipeline.with_traits()), range(1))
     scores = pipeline.problem(FULL_DATA).scores
     scores.absorb(scores.export())
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from obn_dist.arrays import Floats, Ints
 from obn_dist.kernels.elementary import mix
-from obn_dist.kernels.families import NONE, SCORE, TOLERANCE, Families, bounds_row, neighbour, parent_count, parent_of
+from obn_dist.kernels.families import NONE, SCORE, TOLERANCE, Families, bounds_row, item_parents, neighbour, parent_of
 from obn_dist.kernels.jit import inner, kernel
 from obn_dist.kernels.networks import FREE, sort_topologically
 
@@ -23,7 +23,7 @@ def _fill_ancestors(pool: Floats, network: Ints, order: Ints, ancestors: Ints) -
     for child in order:
         for word in range(ancestors.shape[1]):
             ancestors[child, word] = 0
-        for position in range(parent_count(pool, network[child])):
+        for position in range(item_parents(pool, network[child], len(network))):
             parent = parent_of(pool, network[child], position)
             for word in range(ancestors.shape[1]):
                 ancestors[child, word] |= ancestors[parent, word]
@@ -35,15 +35,20 @@ def _list_moves(
     pool: Floats, network: Ints, permissions: Any, max_parents: int, gains: Floats, ancestors: Ints, moves: Ints
 ) -> int:
     """The legal moves that may gain, as rows of child, parent and kind."""
-    count = 0
-    for child in range(len(network)):
-        parents, position = parent_count(pool, network[child]), 0
-        for item in range(len(network)):
+    count, items = 0, len(network)
+    for child in range(items):
+        parents, position = item_parents(pool, network[child], items), 0
+        for hidden in range(items, gains.shape[1]):
+            moves[count, 0], moves[count, 1], moves[count, 2] = child, hidden, TOGGLE
+            count += permissions[child, hidden] == FREE and gains[child, hidden] > TOLERANCE
+        for item in range(items):
             if position < parents and parent_of(pool, network[child], position) == item:
                 position += 1
                 legal = permissions[child, item] == FREE
                 reversible = (
-                    legal and permissions[item, child] == FREE and parent_count(pool, network[item]) < max_parents
+                    legal
+                    and permissions[item, child] == FREE
+                    and item_parents(pool, network[item], items) < max_parents
                 )
                 if reversible and gains[child, item] + gains[item, child] > TOLERANCE:
                     for other in range(parents):
@@ -107,9 +112,9 @@ def climb_network(
     families: Families, network: Ints, permissions: Any, max_parents: int, salt: int, trace: Floats
 ) -> int:
     """Make moves until none gains or `trace`, which receives their gains, is full. Returns how many."""
-    items = len(network)
-    gains, reached = np.zeros((items, items)), np.zeros((items, items), np.int64)
-    ancestors, moves = np.zeros((items, items // 64 + 1), np.int64), np.zeros((items * items + 2, 3), np.int64)
+    items, nodes = len(network), len(permissions)
+    gains, reached = np.zeros((items, nodes)), np.zeros((items, nodes), np.int64)
+    ancestors, moves = np.zeros((items, items // 64 + 1), np.int64), np.zeros((items * nodes + 2, 3), np.int64)
     order, bounded = np.zeros(items, np.int64), np.zeros(items, np.int64)
     for item in range(items):
         order[item] = item
@@ -117,7 +122,7 @@ def climb_network(
         for child in range(items):
             if bounded[child] != network[child]:
                 bounded[child], row, bounds = network[child], bounds_row(families, network[child]), families.bounds
-                for item in range(items):
+                for item in range(nodes):
                     gains[child, item], reached[child, item] = bounds[row, item], NONE
         _fill_ancestors(families.pool, network, order, ancestors)
         count = _list_moves(families.pool, network, permissions, max_parents, gains, ancestors, moves)

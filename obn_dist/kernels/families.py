@@ -102,6 +102,15 @@ def parent_count(pool: Floats, family: int) -> int:
 
 
 @inline
+def item_parents(pool: Floats, family: int, items: int) -> int:
+    """How many of the parents are items. Hidden nodes come after those, have no parents, and are not limited."""
+    count = parent_count(pool, family)
+    while count and parent_of(pool, family, count - 1) >= items:
+        count -= 1
+    return count
+
+
+@inline
 def has_parent(pool: Floats, family: int, item: int) -> bool:
     found = False
     for position in range(parent_count(pool, family)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from obn_dist.arrays import Flags, Floats, Ints
-from obn_dist.kernels.families import NONE, Families, find, parent_count, parent_of
+from obn_dist.kernels.families import NONE, Families, find, item_parents, parent_count, parent_of
 from obn_dist.kernels.jit import inner, kernel, signed
 
 FORBIDDEN, FREE, REQUIRED = range(3)
@@ -17,7 +17,7 @@ def families_of(families: Families, adjacency: Flags, network: Ints) -> None:
     for child in range(len(network)):
         if network[child] == NONE:
             count = 0
-            for item in range(len(network)):
+            for item in range(len(adjacency)):
                 if adjacency[item, child]:
                     parents[count] = item
                     count += 1
@@ -43,7 +43,7 @@ def sort_topologically(pool: Floats, network: Ints, order: Ints) -> None:
         depth, stack[0] = (0 if next_parent[item] >= 0 else -1), item
         while depth >= 0:
             child = stack[depth]
-            if next_parent[child] == parent_count(pool, network[child]):
+            if next_parent[child] == item_parents(pool, network[child], items):
                 order[placed], next_parent[child] = child, -1
                 placed, depth = placed + 1, depth - 1
             else:

@@ -8,6 +8,7 @@ import numpy as np
 
 from obn_dist.arrays import Floats, Ints
 from obn_dist.kernels.cells import ALWAYS_HIGHEST, ALWAYS_LOWEST, REFERENCE, lay_out, level_of_effect
+from obn_dist.kernels.dense import evaluate_dense, lay_out_dense
 from obn_dist.kernels.jit import inner, signed
 from obn_dist.kernels.likelihood import evaluate
 from obn_dist.kernels.links import FAR
@@ -55,7 +56,7 @@ def _start_warm(work: Workspace, child: int, parents: Ints, toggled: int, start:
         if _LARGE_ESTIMATE < abs(value) < FAR:
             return False
     reference, mean_effect = work.pair_facts[child, toggled, REFERENCE] - 1, 0.0
-    for effect in range(effects):
+    for effect in range(effects if toggled < len(work.codes) else 0):
         if abs(start[at + effect]) < FAR:
             mean_effect += start[at + effect] * work.shares[toggled, level_of_effect(effect, reference)]
     for level in range(levels[child] - 1):
@@ -89,7 +90,7 @@ def _maximise(work: Workspace, needed: float, iterations: int) -> float:
     work.converged = work.abandoned = False
     for iteration in range(iterations):
         work.iterations = iteration + 1
-        value = evaluate(work, refresh)
+        value = evaluate_dense(work, refresh) if len(work.values) else evaluate(work, refresh)
         if ridge:
             for effect in range(work.child_levels - 1, size):
                 value -= 0.5 * ridge * estimates[effect] ** 2
@@ -147,7 +148,10 @@ def _maximise(work: Workspace, needed: float, iterations: int) -> float:
 
 def ordinal_deviance(work: Workspace, child: int, parents: Ints, toggled: int, start: Floats, limit: float) -> float:
     """A `workspace.deviance_function`."""
-    lay_out(work, child, parents)
+    if len(work.values):
+        lay_out_dense(work, child, parents)
+    else:
+        lay_out(work, child, parents)
     revisit = toggled == child and len(start) > 0
     if revisit:
         for parameter in range(len(start)):

@@ -17,8 +17,8 @@ from obn_dist.kernels.families import (
     Families,
     bounds_row,
     has_parent,
+    item_parents,
     neighbour,
-    parent_count,
     parent_of,
 )
 from obn_dist.kernels.jit import Record, inline, inner, kernel, signed
@@ -35,7 +35,7 @@ class Chain(Record):
     network: Ints
     order: Ints
     ranks: Ints
-    """Twice each item's place in the order, which leaves odd ranks for the item that slides."""
+    """Twice each item's place in the order, which leaves odd ranks for the item that slides. Hidden nodes are first."""
     restless: Ints
     """Whether an item's surroundings changed since it last looked for a better place."""
     own: Ints
@@ -53,7 +53,7 @@ def _new(fields: tuple[Any, ...]) -> Chain:
 
 def new_chain(families: Families, permissions: Any, max_parents: int, network: Ints, order: Ints, seed: int) -> Chain:
     """The chain changes `network` and `order` in place."""
-    scratch = {name: np.zeros_like(order) for name in ("ranks", "restless", "own", "passed")}
+    scratch = {name: np.zeros_like(order) for name in ("restless", "own", "passed")}
     return Chain.build(
         _new,
         families=families,
@@ -61,7 +61,8 @@ def new_chain(families: Families, permissions: Any, max_parents: int, network: I
         max_parents=max_parents,
         network=network,
         order=order,
-        hopes=np.zeros(len(order)),
+        ranks=np.full(len(permissions), -2),
+        hopes=np.zeros(len(permissions)),
         draws=seed,
         **scratch,
     )
@@ -84,7 +85,7 @@ def _best_change(chain: Chain, child: int, family: int, needed: float) -> int:
         is_open = (ranks[item] < rank) & (permissions[child, item] == FREE) & (bounds[row, item] > needed + TOLERANCE)
         hopes[item] = bounds[row, item] if is_open else -np.inf
         open_changes += is_open
-    full = parent_count(families.pool, family) >= chain.max_parents
+    full = item_parents(families.pool, family, len(chain.order)) >= chain.max_parents
     best, best_item, best_gain = NONE, -1, needed + TOLERANCE
     for _ in range(open_changes):
         item = 0
@@ -93,7 +94,7 @@ def _best_change(chain: Chain, child: int, family: int, needed: float) -> int:
         if hopes[item] < best_gain - TOLERANCE:
             break
         hopes[item] = -np.inf
-        if full and not has_parent(families.pool, family, item):
+        if full and item < len(chain.order) and not has_parent(families.pool, family, item):
             continue
         changed = neighbour(families, family, item, needed)
         if changed == NONE:
@@ -119,7 +120,7 @@ def _settle(chain: Chain, child: int, family: int) -> int:
         better = _best_change(chain, child, origin, families.pool[origin + SCORE] - families.pool[family + SCORE])
         if better != NONE:
             family, dropped = better, -1
-        elif parent_count(families.pool, family) == chain.max_parents > dropped + 1:
+        elif item_parents(families.pool, family, len(chain.order)) == chain.max_parents > dropped + 1:
             dropped += 1
         else:
             return family
@@ -130,7 +131,7 @@ def _after_swap(chain: Chain, child: int, family: int, item: int) -> int:
     """The child's family now that it and the item have changed sides."""
     families = chain.families
     if chain.ranks[item] < chain.ranks[child]:
-        has_room = parent_count(families.pool, family) < chain.max_parents
+        has_room = item_parents(families.pool, family, len(chain.order)) < chain.max_parents
         if has_room and families.bounds[bounds_row(families, family), item] <= TOLERANCE:
             return family
     elif has_parent(families.pool, family, item):
@@ -177,7 +178,7 @@ def _adopt(chain: Chain, child: int, family: int) -> None:
     if family != network[child]:
         restless[child] = True
         for version in (network[child], family):
-            for position in range(parent_count(pool, version)):
+            for position in range(item_parents(pool, version, len(network))):
                 restless[parent_of(pool, version, position)] = True
         network[child] = family
 
@@ -249,7 +250,7 @@ def advance(chain: Chain, kicks: int, strength: int) -> float:
             _shuffle_order(chain)
             for _ in range(strength if kick else 0):
                 child = _draw(chain, items)
-                parents = parent_count(chain.families.pool, network[child])
+                parents = item_parents(chain.families.pool, network[child], items)
                 if parents:
                     parent = parent_of(chain.families.pool, network[child], _draw(chain, parents))
                     mover, target = (child, parent) if _draw(chain, 2) else (parent, child)

@@ -12,10 +12,7 @@ from obn_dist.kernels.jit import inner, kernel
 from obn_dist.kernels.newton import ordinal_deviance
 from obn_dist.kernels.rows import distinct_rows
 from obn_dist.kernels.triangular import backward
-from obn_dist.kernels.workspace import Workspace, deviance_function, new_workspace
-
-RIDGE = 0.04
-"""Keeps separated effects finite: a normal prior with standard deviation 5. Other fits get none."""
+from obn_dist.kernels.workspace import RIDGE, Workspace, deviance_function, new_workspace
 
 _LEAST_INFORMATION = 1e-3
 

@@ -59,12 +59,16 @@ def _recode(codes: Codes, first_rows: Ints, weights: Floats, recoded: Any, total
             recoded[item, row] = positions[recoded[item, row]]
 
 
-def distinct_rows(codes: Codes, weights: Floats, levels: Ints) -> Rows:
+def distinct_rows(codes: Codes, weights: Floats, levels: Ints, merge: bool = True) -> Rows:
+    """Without `merge` the rows stay as they are, and all must have weight."""
     codes = frozen(np.asarray(codes, dtype=np.int8))
     if codes.min(initial=0) < 0:
         raise ValueError("A sample with gaps cannot be scored.")
     first_rows, merged = np.empty(len(weights), np.int64), np.zeros(len(weights) + PADDING)
-    count = _merge_duplicates(codes, frozen(np.asarray(weights, dtype=np.float64)), first_rows, merged)
+    if merge:
+        count = _merge_duplicates(codes, frozen(np.asarray(weights, dtype=np.float64)), first_rows, merged)
+    else:
+        count, first_rows, merged[: len(weights)] = len(weights), np.arange(len(weights)), weights
     padded = -(-count // PADDING) * PADDING
     recoded, totals = np.zeros((len(codes), padded), np.uint8), np.zeros((len(codes), max(levels)))
     _recode(codes, first_rows[:count], merged, recoded, totals)

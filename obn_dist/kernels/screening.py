@@ -28,6 +28,7 @@ _COINCIDENCE = 0.1
 def _sum_by_dummy(work: Workspace, sums: Floats) -> None:
     """Add up both rows of `work.row_residuals` within each dummy, by masked vector sums."""
     codes, values, first_dummy, commonest = work.codes, work.row_residuals, work.first_dummy, work.commonest
+    drawn = work.values
     for first in range(0, codes.shape[1], _STRETCH):
         start, count = unsigned(first), unsigned(min(_STRETCH, codes.shape[1] - first))
         for item in range(len(codes)):
@@ -41,6 +42,14 @@ def _sum_by_dummy(work: Workspace, sums: Floats) -> None:
                     curvature += inside * values[1, start + row]
                 sums[0, first_dummy[item] + effect] += slope
                 sums[1, first_dummy[item] + effect] += curvature
+        for hidden in range(unsigned(len(drawn))):
+            slope = curvature = np.float32(0)
+            for row in range(count):
+                value = np.float32(drawn[hidden, start + row])
+                slope += value * values[0, start + row]
+                curvature += value * value * values[1, start + row]
+            sums[0, first_dummy[len(codes)] + signed(hidden)] += slope
+            sums[1, first_dummy[len(codes)] + signed(hidden)] += curvature
 
 
 @inner
@@ -49,12 +58,19 @@ def _fill_products(work: Workspace, item: int) -> None:
     for effect in range(work.levels[item] - 1):
         level = level_of_effect(effect, work.commonest[item])
         share = work.shares[item, level]
-        for row in range(len(weights)):
-            values[0, row] = weights[row] * ((codes[item, row] == level) - share)
+        if item < len(codes):
+            for row in range(len(weights)):
+                values[0, row] = weights[row] * ((codes[item, row] == level) - share)
+        else:
+            for row in range(len(weights)):
+                values[0, row] = weights[row] * work.values[item - len(codes), row]
         sums = np.zeros((2, len(products)))
         _sum_by_dummy(work, sums)
         for dummy in range(len(products)):
             products[work.first_dummy[item] + effect, dummy] = sums[0, dummy]
+        # The items' own products outlive a draw, and are brought up to date here.
+        for dummy in range(work.first_dummy[len(codes)] if item >= len(codes) else 0):
+            products[dummy, work.first_dummy[item]] = sums[0, dummy]
 
 
 @inner
@@ -115,9 +131,10 @@ def _bound_additions(work: Workspace, parents: Ints, drops: Any) -> float:
     Returns the total weight.
     """
     products, first_dummy, shares, commonest = work.products, work.first_dummy, work.shares, work.commonest
-    for parent in parents:
-        if work.levels[parent] > 1 and not products[first_dummy[parent], first_dummy[parent]]:
-            _fill_products(work, parent)
+    for position in range(len(parents) + len(work.values)):
+        node = parents[position] if position < len(parents) else len(work.codes) + position - len(parents)
+        if work.levels[node] > 1 and not products[first_dummy[node], first_dummy[node]]:
+            _fill_products(work, node)
     weight, information = _spread_residuals(work)
     sums = np.zeros((2, len(products)))
     _sum_by_dummy(work, sums)
@@ -133,7 +150,9 @@ def _bound_additions(work: Workspace, parents: Ints, drops: Any) -> float:
             curvature = sums[1, first + row] = max(min(sums[1, first + row], 1.2 * share * information), 0.0)
             slopes[row], scales[row] = sums[0, first + row], np.sqrt(curvature / (share * weight))
             for column in range(row + unsigned(1)):
-                matrix[row, column] = -curvature * sums[1, first + column] / (information + 1e-30)
+                # A hidden value is centred already.
+                with_intercept = curvature if item < len(work.codes) else 0.0
+                matrix[row, column] = -with_intercept * sums[1, first + column] / (information + 1e-30)
                 matrix[row, column] -= scales[row] * scales[column] * overlap[row - column, first + column]
             matrix[row, row] += curvature
         statistic = 0.0

@@ -1,17 +1,20 @@
 """The data and scratch space of one sample, in which one family at a time is fitted."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import float32, float64, int64, void
 
-from obn_dist.arrays import Floats, Ints
+from obn_dist.arrays import Flags, Floats, Ints
 from obn_dist.kernels.jit import Record, by_address, kernel
 from obn_dist.kernels.links import CHUNK, LINKS, ROWS_SIZE, link_terms, rough_quantiles
 from obn_dist.kernels.rows import Rows
 
 MAX_BLOCK = 128
 """The most joint levels that parents may have when they are tabulated as one."""
+
+RIDGE = 0.04
+"""Keeps separated effects finite: a normal prior with standard deviation 5."""
 
 KEYS_PER_ROW = 4
 """Rows are pooled into cells when a family has at most this many possible cells a row."""
@@ -26,6 +29,11 @@ class Workspace(Record):
     shares: Floats
     """Items by levels."""
     commonest: Ints
+    # Hidden values are further nodes after the items, each with two "levels" and so one parameter.
+    values: Floats
+    stretches: Floats
+    """Two rows: ones, and the factor by which each row's style stretches the thresholds."""
+    stretched: Flags
     # The link.
     link_terms: Any
     concave: bool
@@ -50,6 +58,10 @@ class Workspace(Record):
     block_first_code: Ints
     parameter_at: Any
     """For each parent and code of its block, the effect's position; `parameters` for a reference level."""
+    # Or, with hidden values, for `dense`.
+    child: int
+    parents: Ints
+    parent_count: int
     # The fit.
     ridge: float
     precise: bool
@@ -76,12 +88,28 @@ def _new(fields: tuple[Any, ...]) -> Workspace:
     return Workspace(*fields)
 
 
-def new_workspace(rows: Rows, link: str) -> Workspace:
+class Drawn(NamedTuple):
+    """The hidden values of a sample's padded rows, which their owner changes in place. See `Workspace`."""
+
+    values: Floats
+    stretches: Floats
+    stretched: Flags
+
+
+def new_workspace(rows: Rows, link: str, drawn: Drawn | None = None) -> Workspace:
+    """With `drawn`, every fit has a weak prior: a barely identified loading would otherwise run away."""
     items, padded = rows.codes.shape
+    hidden = drawn or Drawn(np.zeros((0, padded)), np.ones((2, 0)), np.zeros(items, bool))
     present = rows.totals > 0
-    levels = present.sum(axis=1)
+    levels = np.append(present.sum(axis=1), np.full(len(hidden.values), 2))
     totals = np.take_along_axis(rows.totals, np.argsort(~present, axis=1, kind="stable"), axis=1)
     shares = totals / totals.sum(axis=1, keepdims=True)
+    null_thresholds = rough_quantiles(link, np.ascontiguousarray(shares.cumsum(axis=1)))
+    # A hidden value has variance one, as a dummy has its share.
+    shares = np.vstack([shares, np.ones((len(hidden.values), shares.shape[1]))])
+    pair_facts = np.zeros((items, len(levels), 3), np.int64)
+    if drawn:
+        pair_facts[:, :, 0] = shares.argmax(axis=1) + 1
     first_dummy = np.concatenate([[0], np.cumsum(levels - 1)])
     dummies = int(first_dummy[-1])
     return Workspace.build(
@@ -92,11 +120,12 @@ def new_workspace(rows: Rows, link: str) -> Workspace:
         levels=levels,
         shares=shares,
         commonest=shares.argmax(axis=1),
+        **hidden._asdict(),
         link_terms=link_terms(link),
         concave=LINKS[link].concave,
         slack=LINKS[link].slack,
-        null_thresholds=rough_quantiles(link, np.ascontiguousarray(shares.cumsum(axis=1))),
-        pair_facts=np.zeros((items, items, 3), np.int64),
+        null_thresholds=null_thresholds,
+        pair_facts=pair_facts,
         child_levels=0,
         parameters=0,
         cells=0,
@@ -104,14 +133,17 @@ def new_workspace(rows: Rows, link: str) -> Workspace:
         cell_of_row=np.zeros(padded, np.uint32),
         key_numbers=np.zeros(max(KEYS_PER_ROW, shares.shape[1]) * padded, np.uint32),
         example_rows=np.zeros(2 * padded, np.uint32),
-        cell_weights=np.zeros(padded),
+        cell_weights=rows.weights.copy(),
         outcomes=np.zeros(padded, np.uint8),
         blocks=0,
         block_codes=np.zeros((items, padded), np.uint8),
         block_first_parent=np.zeros(items + 1, np.int64),
         block_first_code=np.zeros(items + 1, np.int64),
         parameter_at=np.zeros((items, MAX_BLOCK), np.uint32),
-        ridge=0.0,
+        child=0,
+        parents=np.zeros(len(levels), np.int64),
+        parent_count=0,
+        ridge=RIDGE if drawn else 0.0,
         precise=False,
         estimates=np.zeros(dummies + 1),
         gradient=np.zeros(dummies + 1),

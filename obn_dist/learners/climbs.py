@@ -18,15 +18,20 @@ def draw_salt(rng: np.random.Generator) -> int:
     return int(rng.integers(2**62))
 
 
-def random_start(rules: Rules, rng: np.random.Generator) -> Flags:
-    """The required edges, and each edge along a random order with probability 1 / items, as in bnlearn."""
+def random_start(rules: Rules, rng: np.random.Generator, among: int | None = None) -> Flags:
+    """The required edges, and each edge along a random order with probability 1 / items, as in bnlearn.
+
+    Only the first `among` nodes get random edges.
+    """
     items = len(rules.allowed)
     ranks = rng.permutation(items)
     # Raising each required edge's target above its source keeps the order random and the network acyclic.
     while (late := rules.required & (ranks[:, None] >= ranks)).any():
         ranks = np.maximum(ranks, np.where(late, ranks[:, None] + 1, 0).max(axis=0))
     drawn = (rng.random((items, items)) < 1 / items) & (ranks[:, None] < ranks) & rules.allowed & ~rules.required
-    return rules.required | (drawn & (drawn.cumsum(axis=0) + rules.required.sum(axis=0) <= rules.max_parents))
+    drawn[among or items :] = False
+    taken = drawn.cumsum(axis=0) + rules.required[:among].sum(axis=0)
+    return rules.required | (drawn & (taken <= rules.max_parents))
 
 
 def climb(scores: FamilyScores, rules: Rules, rng: np.random.Generator, start: Flags | None = None) -> Learned:

@@ -16,6 +16,7 @@ from obn_dist.learners.penalised import PenalisedRegression, Term, term_codes
 from obn_dist.learners.protocol import Learned, Plan, Problem, in_one_part
 from obn_dist.learners.rules import NO_TIER, Rules
 from obn_dist.model.conditionals import Ordinal
+from obn_dist.model.network import Network
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
 from obn_dist.survey.survey import Survey
@@ -167,8 +168,9 @@ def _learn(items: tuple[Item, ...], problem: Problem) -> Learned:
     score = sum(selector.bic(family) for family in families)
     regressions = [family.regression(child, problem.settings.link) for child, family in enumerate(families)]
     # Without products these are the graph's ordinary regressions, which then get standard errors.
-    own = regressions if any(regression.products for regression in regressions) else None
-    return Learned(problem.rules.graph(dag), score, details=details, regressions=own)
+    graph, has_products = problem.rules.graph(dag), any(regression.products for regression in regressions)
+    own = Network.fitted(problem.sample, graph, problem.settings.link, regressions) if has_products else None
+    return Learned(graph, score, details=details, network=own)
 
 
 def _describe(

@@ -1,7 +1,7 @@
 """What a method must provide to get resampling, Ray, gRPC and the report."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib import import_module
@@ -13,7 +13,7 @@ from obn_dist.catalogue import METHODS
 from obn_dist.graph import Graph
 from obn_dist.learners.rules import Rules
 from obn_dist.learners.scores import FamilyScores, ordinal_scores
-from obn_dist.model.conditionals import Ordinal
+from obn_dist.model.network import Network
 from obn_dist.settings import Settings
 from obn_dist.streams import stream
 from obn_dist.survey.sample import Sample
@@ -57,8 +57,8 @@ class Learned:
     """The score at the start and after each move."""
     details: dict[str, Any] = field(default_factory=dict)
     """Plain JSON for summary.json. It names items, and never gives their positions."""
-    regressions: Sequence[Ordinal] | None = None
-    """The method's own, where they are not the graph's ordinary ones."""
+    network: Network | None = None
+    """The method's own estimates, where they are not those of the graph's ordinary regressions."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,9 +21,10 @@ from obn_dist.survey.sample import Sample
 class FamilyScores:
     """Penalised deviances on one sample: lower is better. Not for use from two threads at once."""
 
-    def __init__(self, rows: Rows, families: memory.Families) -> None:
+    def __init__(self, rows: Rows, families: memory.Families, hidden: int = 0) -> None:
         self.families = families
         self.items, self.rows = len(rows.codes), rows.distinct
+        self.nodes = self.items + hidden
         self._exported = 1
         self._unexported: list[Floats] = []
 
@@ -37,7 +38,9 @@ class FamilyScores:
         return scores
 
     def total(self, adjacency: Flags) -> float:
-        return math.fsum(self.score(child, np.flatnonzero(into)) for child, into in enumerate(adjacency.T))
+        return math.fsum(
+            self.score(child, np.flatnonzero(into)) for child, into in enumerate(adjacency.T[: self.items])
+        )
 
     def network(self, adjacency: Flags) -> Ints:
         """The form that the search kernels work on."""
@@ -46,7 +49,7 @@ class FamilyScores:
         return network
 
     def adjacency(self, network: Ints) -> Flags:
-        adjacency = np.zeros((self.items, self.items), dtype=bool)
+        adjacency = np.zeros((self.nodes, self.nodes), dtype=bool)
         fill_adjacency(memory.contents(self.families)[0], network, adjacency)
         return adjacency
 
@@ -73,35 +76,51 @@ class FamilyScores:
 def _scores(rows: Rows, work: Workspace, deviance: Any, drops: Any, **penalty: Any) -> FamilyScores:
     penalty = {"per_threshold": 0.0, "per_parent_level": 0.0, "per_child_level": 0.0, "saturated": False} | penalty
     levels = penalty.pop("levels", (rows.totals > 0).sum(axis=1))
-    return FamilyScores(rows, memory.new_families(work, levels, deviance, drops, **penalty))
+    return FamilyScores(
+        rows, memory.new_families(work, levels, deviance, drops, **penalty), len(levels) - len(rows.codes)
+    )
 
 
 def _log_size(size: float) -> float:
     return math.log(max(size, 1.0))
 
 
+class Prices(NamedTuple):
+    """What a criterion charges for a family."""
+
+    per_threshold: float
+    per_parent_level: float
+    per_child_level: float
+    """For each parent."""
+
+    @classmethod
+    def of(cls, criterion: str, size: float, strictness: float = 1.0) -> Self:
+        """`strictness` multiplies the log n of the penalty."""
+        log_size = strictness * _log_size(size)
+        # BIC charges an edge for its parent's levels only, so the item with fewer levels becomes the cause.
+        # `balanced` prices an edge's presence as BIC does, the same both ways, and its direction as AIC does.
+        return {
+            "bic": cls(log_size, log_size, 0.0),
+            "aic": cls(2.0, 2.0, 0.0),
+            "balanced": cls(log_size, log_size / 2 + 1, max(log_size / 2 - 1, 0.0)),
+        }[criterion]
+
+
 def ordinal_scores(
     sample: Sample, link: str, criterion: str, strictness: float = 1.0, screened: bool = True
 ) -> FamilyScores:
-    """`strictness` multiplies the log n of the penalty. `screened=False` fits every move, to test the screening."""
-    log_size = strictness * _log_size(sample.size)
-    # BIC charges an edge for its parent's levels only, so the item with fewer levels becomes the cause.
-    # `balanced` prices an edge's presence as BIC does, the same both ways, and its direction as AIC does.
-    per_threshold, per_parent_level, per_child_level = {
-        "bic": (log_size, log_size, 0.0),
-        "aic": (2.0, 2.0, 0.0),
-        "balanced": (log_size, log_size / 2 + 1, max(log_size / 2 - 1, 0.0)),
-    }[criterion]
-    rows = distinct_rows(sample.codes, sample.weights, sample.levels)
-    return _scores(
-        rows,
-        new_workspace(rows, link),
-        ordinal_deviance,
-        ordinal_drops if screened else None,
-        per_threshold=per_threshold,
-        per_parent_level=per_parent_level,
-        per_child_level=per_child_level,
+    """`screened=False` fits every move, which is how the screening is tested."""
+    rows, prices = (
+        distinct_rows(sample.codes, sample.weights, sample.levels),
+        Prices.of(criterion, sample.size, strictness),
     )
+    drops = ordinal_drops if screened else None
+    return _scores(rows, new_workspace(rows, link), ordinal_deviance, drops, **prices._asdict())
+
+
+def drawn_scores(rows: Rows, work: Workspace, levels: Ints, prices: Prices) -> FamilyScores:
+    """The ordinal score given one draw of the hidden values, each of which is priced as a binary parent."""
+    return _scores(rows, work, ordinal_deviance, ordinal_drops, levels=levels, **prices._asdict())
 
 
 def multinomial_scores(sample: Sample) -> FamilyScores:

@@ -80,6 +80,13 @@ def _chain(scores_of: ScoresOf, rounds: int, problem: Problem, part: int) -> Lea
     return run_chain(scores_of(problem), problem.rules, rng, rounds, start)
 
 
+def best_of_climbs(scores: FamilyScores, rules: Rules, rng: np.random.Generator, starts: int, start: Flags) -> Learned:
+    """From `start`, and from random arrows beside its loadings."""
+    loadings = start & (np.arange(len(start))[:, None] >= scores.items)
+    beginnings = [start, *(random_start(rules, rng, scores.items) | loadings for _ in range(starts - 1))]
+    return _winner([climb(scores, rules, rng, beginning) for beginning in beginnings], "starts")
+
+
 def _winner(found: list[Learned], what: str) -> Learned:
     lowest = min(one.score for one in found)
     agreeing = [one for one in found if one.score < lowest + 10 * TOLERANCE]

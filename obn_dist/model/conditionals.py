@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -50,9 +50,16 @@ class Conditional(Protocol):
         """Rows by levels. Their mean estimates the node's distribution, once the population has answered it."""
 
 
+class Stretch(NamedTuple):
+    """The thresholds' distances from their mean are multiplied by exp(strength × the node's value)."""
+
+    node: int
+    strength: float
+
+
 @dataclass(frozen=True, eq=False)
 class Ordinal:
-    """P(child <= level | parents) = F(threshold of the level - the sum of the parents' effects)."""
+    """P(child <= level | parents) = F(threshold of the level - the parents' effects - slopes × hidden values)."""
 
     child: int
     link: str
@@ -62,6 +69,9 @@ class Ordinal:
     """Of each parent's levels. The first level present has 0, and one that the sample lacks has NaN."""
     products: dict[tuple[int, ...], float] = field(default_factory=dict)
     """Effects that need several binary parents at their higher level."""
+    slopes: dict[int, float] = field(default_factory=dict)
+    """Per standard deviation of each hidden parent."""
+    stretch: Stretch | None = None
     fit: Fit | None = None
     """With standard errors and convergence; None for estimates that were stored, or that a method made itself."""
 
@@ -81,6 +91,12 @@ class Ordinal:
     @cached_property
     def bounds(self) -> Floats:
         return np.concatenate([[-np.inf], self.thresholds, [np.inf]])
+
+    @cached_property
+    def centre(self) -> float:
+        """The mean threshold between the levels that the sample had."""
+        between = np.unique(self.thresholds[np.isfinite(self.thresholds)])
+        return float(between.mean()) if len(between) else 0.0
 
     @cached_property
     def finite_effects(self) -> dict[int, Floats]:

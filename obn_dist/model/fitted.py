@@ -16,10 +16,12 @@ from obn_dist.model import stored
 from obn_dist.model.inference import Effort, Inference
 from obn_dist.model.network import Network
 from obn_dist.model.population import Noise, Population
+from obn_dist.model.posterior import integrate_rows
 from obn_dist.survey.items import Item
 
 MOST_TABLE_CELLS = 20_000_000
 MOST_SAMPLED_CELLS = 200_000_000
+_HIDDEN_DRAWS = 256
 _LIKELIHOOD_EFFORT = Effort(cells=2_000_000, draws=20_000)
 
 
@@ -118,14 +120,35 @@ class FittedNetwork:
     def log_likelihood(self, data: Any) -> Floats:
         """One value for each row of a pandas, polars or Arrow table of codes or labels.
 
-        Blank answers are summed out. A row with an answer that nobody in the fitted sample gave gets -inf.
+        Blank answers and whatever is hidden are summed out.
+        A row with an answer that nobody in the fitted sample gave gets -inf.
         """
+        codes = self._codes(data)
+        if self.network.hidden:
+            return integrate_rows(self.network, codes, _HIDDEN_DRAWS).log_likelihoods
+        inference = Inference(self.network, _LIKELIHOOD_EFFORT, Noise(self.link, _LIKELIHOOD_EFFORT.draws, 0))
+        return inference.row_log_likelihoods(codes)
+
+    def trait_scores(self, data: Any) -> pd.DataFrame:
+        """For each row, every trait's posterior mean under its name, and its standard deviation under "NAME sd".
+
+        Scores are in standard deviations of the fitted population. The response style comes last, if there is one.
+        """
+        codes, hidden = self._codes(data), self.network.hidden
+        found = integrate_rows(self.network, codes, _HIDDEN_DRAWS)
+        columns: dict[str, Floats] = {}
+        for member, mean, deviation in zip(
+            hidden.members if hidden else (), found.means, found.deviations, strict=True
+        ):
+            columns |= {member.name: mean, f"{member.name} sd": deviation}
+        return pd.DataFrame(columns, data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(codes.shape[1]))
+
+    def _codes(self, data: Any) -> Codes:
         frame = data.to_pandas() if hasattr(data, "to_pandas") else data
         if not isinstance(frame, pd.DataFrame):
             raise InputError("The new rows must be a pandas, polars or Arrow table. Read the file into one first.")
         frame = frame.rename(columns=str)
-        inference = Inference(self.network, _LIKELIHOOD_EFFORT, Noise(self.link, _LIKELIHOOD_EFFORT.draws, 0))
-        return inference.row_log_likelihoods(np.stack([_encode(frame, item) for item in self.by_name]))
+        return np.stack([_encode(frame, item) for item in self.by_name])
 
 
 def check_count(name: str, value: Any, most: int | None = None) -> None:

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from obn_dist.arrays import Flags
+import numpy as np
+
+from obn_dist.arrays import Flags, Floats
 from obn_dist.graph import Graph
 from obn_dist.kernels.regression import Regressions
 from obn_dist.model.conditionals import Conditional, Ordinal, Profiles
-from obn_dist.survey.items import Item
+from obn_dist.model.hidden import Hidden
+from obn_dist.survey.items import Item, Trait
 from obn_dist.survey.sample import Sample
+
+MAIN_LOADING = 0.2
 
 
 def unordered(items: Sequence[Item]) -> list[int]:
@@ -30,6 +35,7 @@ class Network:
     regressions: Sequence[Ordinal]
     """One for each item."""
     profiles: Profiles
+    hidden: Hidden | None = None
 
     @classmethod
     def fitted(
@@ -60,6 +66,31 @@ class Network:
     def unconverged(self) -> list[str]:
         """The items whose fit did not reach its maximum."""
         return [self.items[own.child].name for own in self.regressions if own.fit and not own.fit.converged]
+
+    @property
+    def traits(self) -> tuple[Trait, ...]:
+        return self.hidden.traits if self.hidden else ()
+
+    @property
+    def slopes(self) -> Floats:
+        """Items by hidden nodes."""
+        nodes = self.hidden.nodes if self.hidden else ()
+        return np.array([[own.slopes.get(node, 0.0) for node in nodes] for own in self.regressions])
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """The slopes, standardised."""
+        return self.slopes / self.hidden.spreads[:, None] if self.hidden else self.slopes
+
+    @cached_property
+    def main_items(self) -> list[list[int]]:
+        """For each trait, the items whose largest loading is on it and is not slight, strongest first."""
+        sizes = np.abs(self.loadings[:, : len(self.traits)])
+        main = (sizes == sizes.max(axis=1, keepdims=True, initial=0)) & (sizes >= MAIN_LOADING)
+        return [
+            sorted(np.flatnonzero(own).tolist(), key=(-size).__getitem__)
+            for own, size in zip(main.T, sizes.T, strict=True)
+        ]
 
     def present(self, node: int) -> Flags:
         return self.conditionals[node].present(node)

@@ -5,16 +5,19 @@ docs/results.md and docs/effects.md describe them. No other module knows either 
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from obn_dist.arrays import Floats
+from obn_dist.arrays import GAP, Flags, Floats
 from obn_dist.graph import Graph
-from obn_dist.model.conditionals import Ordinal, Profiles
+from obn_dist.model.conditionals import Ordinal, Profiles, Stretch
+from obn_dist.model.hidden import Hidden
 from obn_dist.model.network import Network, unordered
-from obn_dist.survey.items import Item
+from obn_dist.survey.items import STYLE, Item
 from obn_dist.survey.sample import Sample
 
 COLUMNS = ["item", "term", "parent", "level", "label", "estimate", "error", "separated", "directed"]
@@ -30,10 +33,46 @@ def pack(network: Network) -> Floats:
         for factors, effect in own.products.items()
     ]
     profiles = np.vstack([network.profiles.codes, network.profiles.shares]).T.ravel()
-    return np.concatenate([*families, [len(products)], *products, profiles])
+    return np.concatenate([*families, [len(products)], *products, profiles, *_hidden_parts(network)])
 
 
-def unpack(items: tuple[Item, ...], link: str, graph: Graph, numbers: Floats) -> Network:
+def _hidden_parts(network: Network) -> list[Any]:
+    if not (hidden := network.hidden):
+        return []
+    stretched = [own.stretch is not None for own in network.regressions]
+    arrays: Any = network.slopes, hidden.spreads, stretched, hidden.correlation, hidden.reliability, hidden.graph.matrix
+    return [*map(np.ravel, arrays), [hidden.style]]
+
+
+def unpack_hidden(like: Hidden, numbers: Floats) -> tuple[Hidden, Floats, Flags, int]:
+    """The end of a replicate's numbers: its hidden values, the slopes on them, which items are stretched, and how
+    many numbers those are. `like` is the best network's.
+    """
+    items, count, traits = len(like.spreads), len(like.nodes), len(like.traits)
+    ends = list(accumulate([0, items * count, items, items, count**2, count, traits**2, 1]))
+    tail = numbers[len(numbers) - ends[-1] :]
+    slopes, spreads, stretched, correlation, reliability, edges, (style,) = (tail[a:b] for a, b in pairwise(ends))
+    graph = Graph(like.graph.names, edges.reshape(traits, traits) > 0)
+    hidden = Hidden(like.nodes, graph, correlation.reshape(count, count), float(style), reliability, spreads)
+    return hidden, slopes.reshape(items, count), stretched > 0, ends[-1]
+
+
+def _with_hidden(network: Network, hidden: Hidden, slopes: Floats, stretched: Flags) -> Network:
+    regressions = [
+        replace(
+            own,
+            slopes={node: slope for node, slope in zip(hidden.nodes, row, strict=True) if slope},
+            stretch=Stretch(hidden.nodes[-1], hidden.style) if is_stretched else None,
+        )
+        for own, row, is_stretched in zip(network.regressions, slopes.tolist(), stretched, strict=True)
+    ]
+    return replace(network, regressions=regressions, hidden=hidden)
+
+
+def unpack(items: tuple[Item, ...], link: str, graph: Graph, numbers: Floats, like: Hidden | None = None) -> Network:
+    if like:
+        hidden, slopes, stretched, count = unpack_hidden(like, numbers)
+        return _with_hidden(unpack(items, link, graph, numbers[:-count]), hidden, slopes, stretched)
     levels, at = [len(item.levels) for item in items], 0
 
     def take(count: int) -> Floats:
@@ -70,7 +109,8 @@ def to_table(network: Network, sample: Sample) -> pd.DataFrame:
         rows.append((item.name, term, "", str(item.levels[level]), item.labels[level], estimate, np.nan, False, True))
 
     for child, (item, own) in enumerate(zip(items, network.regressions, strict=True)):
-        for level, count in enumerate(np.bincount(sample.codes[child], sample.weights, len(item.levels))):
+        gaps, *counts = np.bincount(sample.codes[child] - GAP, sample.weights, len(item.levels) + 1)
+        for level, count in enumerate(np.multiply(counts, 1 + gaps / sum(counts) if gaps and any(counts) else 1)):
             add(child, "count", level, count)
         values = np.concatenate([own.thresholds, *own.effects.values()])
         errors = np.where(np.isfinite(values), own.fit.errors if own.fit else np.nan, np.nan)
@@ -87,7 +127,24 @@ def to_table(network: Network, sample: Sample) -> pd.DataFrame:
         for level, share in zip(codes, network.profiles.shares, strict=True):
             add(node, "profile", level, share)
     rows += [(items[a].name, "undirected", items[b].name, "", "", np.nan, np.nan, False, False) for a, b in undirected]
+    rows += [(*key, "", "", estimate, np.nan, False, True) for *key, estimate in _hidden_rows(network)]
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _hidden_rows(network: Network) -> Iterator[tuple[str, str, str, float]]:
+    """The item or trait, the term, the parent and the estimate."""
+    if not (hidden := network.hidden):
+        return
+    names = [member.name for member in hidden.members]
+    for name, reliability, correlations in zip(names, hidden.reliability, hidden.correlation, strict=True):
+        yield name, "reliability", "", reliability
+        yield from ((name, "correlation", other, value) for other, value in zip(names, correlations, strict=True))
+    yield from ((target, "trait edge", source, np.nan) for source, target in hidden.graph.pairs)
+    for item, own, spread in zip(network.items, network.regressions, hidden.spreads, strict=True):
+        yield item.name, "spread", "", spread
+        yield from ((item.name, "slope", names[node - hidden.nodes[0]], slope) for node, slope in own.slopes.items())
+        if own.stretch:
+            yield item.name, "stretch", STYLE.name, own.stretch.strength
 
 
 def from_table(items: tuple[Item, ...], link: str, table: pd.DataFrame) -> Network:
@@ -118,4 +175,20 @@ def from_table(items: tuple[Item, ...], link: str, table: pd.DataFrame) -> Netwo
         for node in nodes
     ]
     profiles = np.column_stack([*codes, estimates(names[nodes[0]], "profile", "") if nodes else np.empty(0)])
-    return Network(items, graph, regressions, Profiles.of(nodes, [len(item.levels) for item in items], profiles))
+    network = Network(items, graph, regressions, Profiles.of(nodes, [len(item.levels) for item in items], profiles))
+    if not (members := [name for name, term, _ in found if term == "reliability"]):
+        return network
+
+    def matrix(rows: Sequence[str], term: str, parents: Sequence[str]) -> Floats:
+        return np.array([[estimates(row, term, parent).sum() for parent in parents] for row in rows])
+
+    strengths, traits = matrix(names, "stretch", [STYLE.name])[:, 0], [name for name in members if name != STYLE.name]
+    hidden = Hidden(
+        range(len(items), len(items) + len(members)),
+        Graph.from_pairs(traits, [(source, target) for target, term, source in found if term == "trait edge"]),
+        matrix(members, "correlation", members),
+        float(strengths.max()),
+        matrix(members, "reliability", [""])[:, 0],
+        matrix(names, "spread", [""])[:, 0],
+    )
+    return _with_hidden(network, hidden, matrix(names, "slope", members), strengths > 0)

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.replicates import intervals
 from obn_dist.arrays import Floats, Ints
 from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
 from obn_dist.model.inference import Inference, Interventions
-from obn_dist.questions.ensemble import Ensemble, intervals, records, route_notices, sampling_notices
+from obn_dist.questions.ensemble import Ensemble, records, route_notices, sampling_notices
 from obn_dist.survey.items import Item, Level
 
 _NEARLY_EMPTY = 10

@@ -10,7 +10,6 @@ import pandas as pd
 
 from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.verdicts import PLAIN_ARROWS
-from obn_dist.arrays import Floats, Ints
 from obn_dist.errors import InputError, listed
 from obn_dist.graph import Graph, reach
 from obn_dist.model.fitted import check_count
@@ -40,7 +39,9 @@ class Ensemble:
             cells=100_000, draws=int(np.clip(self.fitted.counts(self.items[0].name).sum() / 4, 1000, 10_000))
         )
         for replicate in islice(self.analysis.replicates, self.count):
-            network = unpack(self.items, self.fitted.link, replicate.graph, replicate.estimates)
+            network = unpack(
+                self.items, self.fitted.link, replicate.graph, replicate.estimates, self.fitted.network.hidden
+            )
             yield Inference(network, effort, self._noise, replicate.index)
 
     def require_identified(self, causes: Collection[int], outcomes: Iterable[int]) -> None:
@@ -94,18 +95,6 @@ class Ensemble:
                 f"typical standard error of {np.median(errors):.1g}, which widens the intervals a little."
             )
         return notices
-
-
-def intervals(values: list[Floats], shape: tuple[int, ...]) -> tuple[Floats, Floats, Ints]:
-    """95% percentile intervals over the replicates that are not NaN, and how many those are."""
-    stacked = np.sort(np.reshape(values, (len(values), *shape)), axis=0)
-    counts = np.isfinite(stacked).sum(axis=0)
-    lower, upper = np.full((2, *shape), np.nan)
-    for count in np.unique(counts[counts > 1]):
-        # The (B + 1) p-th smallest, so that few replicates do not shorten the interval.
-        bounds = np.quantile(stacked[:count, counts == count], [0.025, 0.975], axis=0, method="weibull")
-        lower[counts == count], upper[counts == count] = bounds
-    return lower, upper, counts
 
 
 def doubtful(route: list[tuple[str, str, str]]) -> list[str]:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.replicates import intervals
 from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
-from obn_dist.questions.ensemble import Ensemble, intervals, route_notices, sampling_notices
+from obn_dist.questions.ensemble import Ensemble, route_notices, sampling_notices
 from obn_dist.survey.items import Item, Level
 
 

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.replicates import intervals
 from obn_dist.arrays import Floats
 from obn_dist.command_settings import RANKING_REPLICATES
 from obn_dist.errors import InputError
 from obn_dist.model.inference import Interventions
-from obn_dist.questions.ensemble import Ensemble, doubtful, intervals, sampling_notices
+from obn_dist.questions.ensemble import Ensemble, doubtful, sampling_notices
 
 WELL_POPULATED = 0.05
 """The least share of the respondents at a level that is compared."""

@@ -28,7 +28,7 @@ from obn_dist.cluster.scheduler import Cancelled, Cluster
 from obn_dist.errors import InputError
 from obn_dist.service.options import log_with_times
 from obn_dist.service.store import JobFolder, is_disk_full
-from obn_dist.settings import Resources, Settings, validate
+from obn_dist.settings import Resources, stored_settings
 
 logger = logging.getLogger("obn_dist.service")
 
@@ -51,7 +51,7 @@ def _read(folder: JobFolder, file_name: str) -> Job:
     if not (folder.settings.exists() and (folder.upload / file_name).exists()):
         raise InputError("The job's upload is no longer on the server. Submit the job again.")
     try:
-        return prepare(folder.upload / file_name, validate(Settings, json.loads(folder.settings.read_bytes())))
+        return prepare(folder.upload / file_name, stored_settings(json.loads(folder.settings.read_bytes())))
     finally:
         # Arrow would keep several times the size of the largest file ever read.
         pa.default_memory_pool().release_unused()

@@ -25,7 +25,7 @@ def _decode_edges(edges: Iterable[pb.Edge]) -> list[tuple[str, str]]:
 
 
 def encode_settings(settings: Settings) -> pb.Settings:
-    fields = dict(settings)
+    fields: dict[str, Any] = dict(settings) | {"traits": str(settings.traits)}
     if settings.codebook is not None:
         fields["codebook"] = codebook_text(settings.codebook)
     if settings.constraints is not None:

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from obn_dist.errors import InputError
 from obn_dist.store.places import Storage, write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 SUMMARY = "summary.json"
 """Written last and removed first, so a folder that has it is whole."""
@@ -21,6 +21,9 @@ NETWORK = "network.arrow"
 REPLICATES = "replicates.arrow"
 FITTED = "fitted.arrow"
 EVIDENCE = "evidence.arrow"
+LOADINGS = "loadings.arrow"
+LOADINGS_CSV = "loadings.csv"
+TRAIT_EDGES = "trait_edges.arrow"
 COEFFICIENTS_CSV = "coefficients.csv"
 DIFFERENCES = "differences.arrow"
 DIFFERENCES_CSV = "differences.csv"
@@ -34,6 +37,9 @@ FILES = (
     REPLICATES,
     FITTED,
     EVIDENCE,
+    LOADINGS,
+    LOADINGS_CSV,
+    TRAIT_EDGES,
     COEFFICIENTS_CSV,
     DIFFERENCES,
     DIFFERENCES_CSV,

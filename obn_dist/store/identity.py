@@ -14,11 +14,17 @@ from obn_dist.version import __version__
 
 _NOT_OF_THE_SEARCH = {"bootstrap", *DataSettings.model_fields}
 """The data settings count only through the survey that they produce."""
+_PLAIN_REVISION, _TRAITS_REVISION = "0.1.0", "0.2.0"
+"""The last versions that changed the replicates, without traits and with. Only runs of earlier ones cannot go on."""
 
 
 def fingerprint(survey: Survey, settings: Settings) -> str:
     """`survey` has its items sorted by name, so that the order of columns does not count."""
-    digest = sha256(to_json([__version__, settings.model_dump(exclude=_NOT_OF_THE_SEARCH), survey.items]))
+    if settings.traits == "none":
+        method = [_PLAIN_REVISION, settings.model_dump(exclude={*_NOT_OF_THE_SEARCH, "traits", "response_style"})]
+    else:
+        method = [_TRAITS_REVISION, settings.model_dump(exclude=_NOT_OF_THE_SEARCH)]
+    digest = sha256(to_json([*method, survey.items]))
     digest.update(np.ascontiguousarray(survey.codes).data)
     digest.update(survey.design.fingerprint())
     return digest.hexdigest()
@@ -40,12 +46,13 @@ def identity(fingerprint: str, settings: Settings) -> dict[str, Any]:
 
 def difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
     """Why two identities are different analyses, for a message."""
-    if stored["versions"]["obn_dist"] != wanted["versions"]["obn_dist"]:
-        return f"made by obn_dist {stored['versions']['obn_dist']}"
     changed = []
-    for name, value in stored["settings"].items():
+    for name, value in ({"traits": "none"} | stored["settings"]).items():
         if name != "bootstrap" and value != wanted["settings"].get(name):
             option = f"--{name.replace('_', '-')}"
             plain = isinstance(value, str | int | float)
             changed.append(f"{option} {value}" if plain else f"other {option}" if value else f"no {option}")
-    return f"made with {', '.join(changed)}" if changed else "made from other data"
+    if changed:
+        return f"made with {', '.join(changed)}"
+    version = stored["versions"]["obn_dist"]
+    return "made from other data" + (f" or by obn_dist {version}" if version != __version__ else "")

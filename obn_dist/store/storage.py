@@ -14,7 +14,7 @@ from obn_dist.analysis.replicates import Replicates
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text
 from obn_dist.model.fitted import FittedNetwork
-from obn_dist.settings import Settings
+from obn_dist.settings import stored_settings
 from obn_dist.store import format as files
 from obn_dist.store.ownership import claimed
 from obn_dist.store.places import Location, Storage, place_of, write
@@ -43,6 +43,10 @@ def write_analysis(place: Storage, analysis: Analysis, page: str | None) -> None
     files.write_table(place, files.NETWORK, analysis.best)
     files.write_table(place, files.FITTED, analysis.fitted.table)
     files.write_table(place, files.EVIDENCE, analysis.evidence)
+    files.write_table(place, files.LOADINGS, analysis.loadings)
+    files.write_table(place, files.TRAIT_EDGES, analysis.trait_edges)
+    if len(analysis.loadings):
+        write(place, files.LOADINGS_CSV, csv_text(analysis.loadings))
     if analysis.coefficients is not None:
         write(place, files.COEFFICIENTS_CSV, csv_text(analysis.coefficients))
     _write_last(place, page, analysis.summary)
@@ -105,13 +109,14 @@ def read_analysis(place: Storage, summary: dict[str, Any]) -> Analysis:
             Item(**item | {"levels": tuple(item["levels"]), "labels": tuple(item["labels"])})
             for item in summary["items"]
         )
-        settings = Settings.model_validate(summary["settings"])
+        settings = stored_settings(summary["settings"])
         content = place.read(files.REPLICATES)
         pa.ipc.open_file(content)
         return Analysis(
             items,
             settings,
-            summary,
+            # Format 1 had nothing hidden, and does not say so.
+            summary | {"traits": summary.get("traits", []), "response_style": summary.get("response_style")},
             edges=table(files.EDGES),
             best=table(files.NETWORK),
             score=np.nan if summary["score"] is None else summary["score"],

@@ -40,7 +40,7 @@ class Trials(Scheme):
     @property
     def kernels(self) -> Sequence[Kernels]:
         each = (Settings(**ANALYSES[name]) for name in self._analyses)
-        return [Kernels(settings.method, settings.search, settings.link) for settings in each]
+        return [Kernels(settings.method, settings.search, settings.link, traits=False) for settings in each]
 
     def draw(self, index: int) -> tuple[Scenario, int]:
         scenarios = list(EXPERIMENTS[self.experiment].scenarios.values())
@@ -72,7 +72,7 @@ def run_trial(analyses: Sequence[str], study_seed: int, case: tuple[Scenario, in
     rows = []
     for analysis in analyses:
         told = {"constraints": {"ordering": ordering}} if analysis == "lasso" else {}
-        settings = validate(Settings, {**ANALYSES[analysis], **told, "bootstrap": 0, "seed": seed})
+        settings = validate(Settings, {**ANALYSES[analysis], **told, "traits": "none", "bootstrap": 0, "seed": seed})
         pipeline = Pipeline(survey, settings)
         start = thread_time()
         graph = pipeline.solve(FULL_DATA).graph

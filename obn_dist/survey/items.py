@@ -14,6 +14,14 @@ class Node:
 
 
 @dataclass(frozen=True)
+class Trait(Node):
+    """Something hidden that items share, in standard deviations. The response style is one too."""
+
+
+STYLE = Trait("response style")
+
+
+@dataclass(frozen=True)
 class Item(Node):
     """One question, with a few possible answers."""
 

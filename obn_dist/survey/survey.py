@@ -1,5 +1,6 @@
 """A survey, parsed once. Nothing below this point checks the data again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -37,3 +38,11 @@ class Survey:
     def reordered(self, positions: list[int]) -> Self:
         items = tuple(self.items[position] for position in positions)
         return replace(self, items=items, codes=np.ascontiguousarray(self.codes[positions]))
+
+
+def pooled(groups: Sequence[Survey]) -> Survey:
+    """Groups with the same items as one survey, in which each weighs as much as its effective size."""
+    weights = [np.ones(group.rows_used) if group.design.weights is None else group.design.weights for group in groups]
+    design = Design(sum(group.design.size for group in groups), np.concatenate(weights))
+    codes = np.hstack([group.codes for group in groups])
+    return Survey(groups[0].items, codes, design, sum(group.rows_read for group in groups))

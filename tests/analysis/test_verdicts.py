@@ -102,7 +102,7 @@ def test_true_edges_are_directed():
 
 @pytest.mark.parametrize("options", [{}, {"extreme_share": 0.2}, {"missing_share": 0.3}])
 def test_a_hidden_trait_gives_no_direction(options):
-    found = learned(obn_dist.simulate("latent", items=4, rows=5000, **options).data)["verdict"]
+    found = learned(obn_dist.simulate("latent", items=4, rows=5000, **options).data, traits="none")["verdict"]
     assert "directed" not in set(found)
     assert (found == "suspect").any()
 

@@ -42,7 +42,7 @@ def test_the_files_agree_with_each_other_and_with_the_result(tmp_path):
 
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary == result.summary
-    assert (summary["format_version"], summary["rows_read"], summary["rows_used"]) == (1, 300, 300)
+    assert (summary["format_version"], summary["rows_read"], summary["rows_used"]) == (2, 300, 300)
     assert summary["items"][0]["levels"] == [1, 2, 3, 4]
     assert summary["score"] == pytest.approx(summary["trace"][-1])
     assert summary["cache"]["fits"] > 0
@@ -106,16 +106,16 @@ def test_each_group_gets_the_network_of_its_own_rows(tmp_path):
     linked = survey(items=3, rows=600, seed=3)
     shuffled = linked.apply(lambda column: column.sample(frac=1, random_state=int(column.name[1:])).to_numpy())
     data = pd.concat([linked.assign(place="a/b"), shuffled.assign(place="..")], ignore_index=True)
-    obn_dist.learn(data, tmp_path / "out", by="place", bootstrap=4)
-    extended = obn_dist.learn(data, tmp_path / "out", by="place", bootstrap=10)
+    obn_dist.learn(data, tmp_path / "out", by="place", bootstrap=4, traits="none")
+    extended = obn_dist.learn(data, tmp_path / "out", by="place", bootstrap=10, traits="none")
 
-    pd.testing.assert_frame_equal(extended["a/b"].best, obn_dist.learn(linked, bootstrap=0).best)
+    pd.testing.assert_frame_equal(extended["a/b"].best, obn_dist.learn(linked, bootstrap=0, traits="none").best)
     assert len(extended["a/b"].best) > len(extended[".."].best) == 0
     assert extended.differences.iloc[0]["highest"] == "a/b"
     assert extended[".."].summary["resumed"] == 4
     assert sorted(path.name for path in (tmp_path / "out/groups").iterdir()) == ["_", "a_b"]
 
-    obn_dist.learn(data, by="place", bootstrap=10).save(tmp_path / "saved")
+    obn_dist.learn(data, by="place", bootstrap=10, traits="none").save(tmp_path / "saved")
     for group, result in obn_dist.load(tmp_path / "saved").items():
         assert_same_replicates(result, extended[group])
     with pytest.raises(InputError, match="Name one group's folder"):

@@ -44,7 +44,7 @@ def test_what_is_written_today_has_everything_that_format_1_has(tmp_path):
 
 def test_a_newer_format_is_named_and_left_alone(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    (tmp_path / "summary.json").write_text('{"format_version": 2}')
+    (tmp_path / "summary.json").write_text('{"format_version": 3}')
     for attempt in (lambda: obn_dist.load(tmp_path), lambda: obn_dist.learn(survey(), tmp_path, bootstrap=0)):
-        with pytest.raises(InputError, match=r"result format 2.*Upgrade obn_dist"):
+        with pytest.raises(InputError, match=r"result format 3.*Upgrade obn_dist"):
             attempt()

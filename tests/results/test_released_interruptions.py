@@ -9,7 +9,7 @@ import obn_dist
 from tests.runs import assert_continued, mark_replicates
 
 STORED = Path(__file__).with_name("format_1_interrupted")
-SETTINGS = {"bootstrap": 30, "seed": 4, "restarts": 30, "columns": "Q*", "weights": "weight"}
+SETTINGS = {"traits": "none", "bootstrap": 30, "seed": 4, "restarts": 30, "columns": "Q*", "weights": "weight"}
 
 
 def learn(out=None, **settings):

@@ -8,7 +8,7 @@ from tests.runs import assert_continued, mark_replicates
 from tests.service.harness import Server
 
 STORED = Path(__file__).with_name("state_format_1_interrupted")
-SETTINGS = {"bootstrap": 40, "seed": 4, "restarts": 150}
+SETTINGS = {"traits": "none", "bootstrap": 40, "seed": 4, "restarts": 150}
 
 
 def test_the_job_continues_from_its_finished_replicates(tmp_path):

@@ -25,59 +25,59 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%obn_dist/service/generated/jobs.proto\x12\x06obn.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x05\n\x08Settings\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x15\n\x08\x63odebook\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\rmissing_codes\x18\x03 \x03(\t\x12\x14\n\x07missing\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08\x65ncoding\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x14\n\x07weights\x18\x06 \x01(\tH\x03\x88\x01\x01\x12\x13\n\x06strata\x18\x07 \x01(\tH\x04\x88\x01\x01\x12\x15\n\x08\x63lusters\x18\x08 \x01(\tH\x05\x88\x01\x01\x12\x0f\n\x02\x62y\x18\t \x01(\tH\x06\x88\x01\x01\x12\x16\n\tbootstrap\x18\n \x01(\x05H\x07\x88\x01\x01\x12\x15\n\x08restarts\x18\x0b \x01(\x05H\x08\x88\x01\x01\x12\x11\n\x04seed\x18\x0c \x01(\x03H\t\x88\x01\x01\x12\x13\n\x06search\x18\r \x01(\tH\n\x88\x01\x01\x12\x13\n\x06method\x18\x0e \x01(\tH\x0b\x88\x01\x01\x12\x11\n\x04link\x18\x0f \x01(\tH\x0c\x88\x01\x01\x12\x16\n\tcriterion\x18\x10 \x01(\tH\r\x88\x01\x01\x12(\n\x0b\x63onstraints\x18\x11 \x01(\x0b\x32\x13.obn.v1.Constraints\x12\x18\n\x0bmax_parents\x18\x12 \x01(\x03H\x0e\x88\x01\x01\x12\x12\n\x05\x61lpha\x18\x13 \x01(\x01H\x0f\x88\x01\x01\x12\x14\n\x07penalty\x18\x14 \x01(\x01H\x10\x88\x01\x01\x12\x19\n\x0cinteractions\x18\x15 \x01(\x05H\x11\x88\x01\x01\x12\x1c\n\x05graph\x18\x16 \x01(\x0b\x32\r.obn.v1.GraphB\x0b\n\t_codebookB\n\n\x08_missingB\x0b\n\t_encodingB\n\n\x08_weightsB\t\n\x07_strataB\x0b\n\t_clustersB\x05\n\x03_byB\x0c\n\n_bootstrapB\x0b\n\t_restartsB\x07\n\x05_seedB\t\n\x07_searchB\t\n\x07_methodB\x07\n\x05_linkB\x0c\n\n_criterionB\x0e\n\x0c_max_parentsB\x08\n\x06_alphaB\n\n\x08_penaltyB\x0f\n\r_interactions\"n\n\x0b\x43onstraints\x12\x1e\n\x08ordering\x18\x01 \x03(\x0b\x32\x0c.obn.v1.Tier\x12\x1f\n\tforbidden\x18\x02 \x03(\x0b\x32\x0c.obn.v1.Edge\x12\x1e\n\x08required\x18\x03 \x03(\x0b\x32\x0c.obn.v1.Edge\"\x15\n\x04Tier\x12\r\n\x05items\x18\x01 \x03(\t\"$\n\x05Graph\x12\x1b\n\x05\x65\x64ges\x18\x01 \x03(\x0b\x32\x0c.obn.v1.Edge\"&\n\x04\x45\x64ge\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\"\xe4\x01\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x11\n\tfile_name\x18\x03 \x01(\t\x12\x1f\n\x05state\x18\x04 \x01(\x0e\x32\x10.obn.v1.JobState\x12\x0c\n\x04\x64one\x18\x05 \x01(\x05\x12\r\n\x05total\x18\x06 \x01(\x05\x12\r\n\x05\x65rror\x18\x07 \x01(\t\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"p\n\x0fSubmitJobHeader\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\"\n\x08settings\x18\x03 \x01(\x0b\x32\x10.obn.v1.Settings\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"V\n\x10SubmitJobRequest\x12)\n\x06header\x18\x01 \x01(\x0b\x32\x17.obn.v1.SubmitJobHeaderH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\">\n\x11SubmitJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\x12\x0f\n\x07notices\x18\x02 \x03(\t\"\x1b\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"*\n\x0eGetJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\"8\n\x0fListJobsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"F\n\x10ListJobsResponse\x12\x19\n\x04jobs\x18\x01 \x03(\x0b\x32\x0b.obn.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"U\n\x0f\x45\x64geProbability\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\x12\r\n\x05group\x18\x04 \x01(\t\"T\n\x10WatchJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\x12&\n\x05\x65\x64ges\x18\x02 \x03(\x0b\x32\x17.obn.v1.EdgeProbability\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"-\n\x11\x43\x61ncelJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\"\x1e\n\x10\x44\x65leteJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x13\n\x11\x44\x65leteJobResponse\"2\n\x15\x44ownloadResultRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\"5\n\x16\x44ownloadResultResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\xe0\x03\n\nJobService\x12\x42\n\tSubmitJob\x12\x18.obn.v1.SubmitJobRequest\x1a\x19.obn.v1.SubmitJobResponse(\x01\x12\x37\n\x06GetJob\x12\x15.obn.v1.GetJobRequest\x1a\x16.obn.v1.GetJobResponse\x12=\n\x08ListJobs\x12\x17.obn.v1.ListJobsRequest\x1a\x18.obn.v1.ListJobsResponse\x12?\n\x08WatchJob\x12\x17.obn.v1.WatchJobRequest\x1a\x18.obn.v1.WatchJobResponse0\x01\x12@\n\tCancelJob\x12\x18.obn.v1.CancelJobRequest\x1a\x19.obn.v1.CancelJobResponse\x12@\n\tDeleteJob\x12\x18.obn.v1.DeleteJobRequest\x1a\x19.obn.v1.DeleteJobResponse\x12Q\n\x0e\x44ownloadResult\x12\x1d.obn.v1.DownloadResultRequest\x1a\x1e.obn.v1.DownloadResultResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%obn_dist/service/generated/jobs.proto\x12\x06obn.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb0\x06\n\x08Settings\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x15\n\x08\x63odebook\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\rmissing_codes\x18\x03 \x03(\t\x12\x14\n\x07missing\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08\x65ncoding\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x14\n\x07weights\x18\x06 \x01(\tH\x03\x88\x01\x01\x12\x13\n\x06strata\x18\x07 \x01(\tH\x04\x88\x01\x01\x12\x15\n\x08\x63lusters\x18\x08 \x01(\tH\x05\x88\x01\x01\x12\x0f\n\x02\x62y\x18\t \x01(\tH\x06\x88\x01\x01\x12\x16\n\tbootstrap\x18\n \x01(\x05H\x07\x88\x01\x01\x12\x15\n\x08restarts\x18\x0b \x01(\x05H\x08\x88\x01\x01\x12\x11\n\x04seed\x18\x0c \x01(\x03H\t\x88\x01\x01\x12\x13\n\x06search\x18\r \x01(\tH\n\x88\x01\x01\x12\x13\n\x06method\x18\x0e \x01(\tH\x0b\x88\x01\x01\x12\x11\n\x04link\x18\x0f \x01(\tH\x0c\x88\x01\x01\x12\x16\n\tcriterion\x18\x10 \x01(\tH\r\x88\x01\x01\x12(\n\x0b\x63onstraints\x18\x11 \x01(\x0b\x32\x13.obn.v1.Constraints\x12\x18\n\x0bmax_parents\x18\x12 \x01(\x03H\x0e\x88\x01\x01\x12\x12\n\x05\x61lpha\x18\x13 \x01(\x01H\x0f\x88\x01\x01\x12\x14\n\x07penalty\x18\x14 \x01(\x01H\x10\x88\x01\x01\x12\x19\n\x0cinteractions\x18\x15 \x01(\x05H\x11\x88\x01\x01\x12\x1c\n\x05graph\x18\x16 \x01(\x0b\x32\r.obn.v1.Graph\x12\x13\n\x06traits\x18\x17 \x01(\tH\x12\x88\x01\x01\x12\x1b\n\x0eresponse_style\x18\x18 \x01(\tH\x13\x88\x01\x01\x42\x0b\n\t_codebookB\n\n\x08_missingB\x0b\n\t_encodingB\n\n\x08_weightsB\t\n\x07_strataB\x0b\n\t_clustersB\x05\n\x03_byB\x0c\n\n_bootstrapB\x0b\n\t_restartsB\x07\n\x05_seedB\t\n\x07_searchB\t\n\x07_methodB\x07\n\x05_linkB\x0c\n\n_criterionB\x0e\n\x0c_max_parentsB\x08\n\x06_alphaB\n\n\x08_penaltyB\x0f\n\r_interactionsB\t\n\x07_traitsB\x11\n\x0f_response_style\"n\n\x0b\x43onstraints\x12\x1e\n\x08ordering\x18\x01 \x03(\x0b\x32\x0c.obn.v1.Tier\x12\x1f\n\tforbidden\x18\x02 \x03(\x0b\x32\x0c.obn.v1.Edge\x12\x1e\n\x08required\x18\x03 \x03(\x0b\x32\x0c.obn.v1.Edge\"\x15\n\x04Tier\x12\r\n\x05items\x18\x01 \x03(\t\"$\n\x05Graph\x12\x1b\n\x05\x65\x64ges\x18\x01 \x03(\x0b\x32\x0c.obn.v1.Edge\"&\n\x04\x45\x64ge\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\"\xe4\x01\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x11\n\tfile_name\x18\x03 \x01(\t\x12\x1f\n\x05state\x18\x04 \x01(\x0e\x32\x10.obn.v1.JobState\x12\x0c\n\x04\x64one\x18\x05 \x01(\x05\x12\r\n\x05total\x18\x06 \x01(\x05\x12\r\n\x05\x65rror\x18\x07 \x01(\t\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"p\n\x0fSubmitJobHeader\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\"\n\x08settings\x18\x03 \x01(\x0b\x32\x10.obn.v1.Settings\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"V\n\x10SubmitJobRequest\x12)\n\x06header\x18\x01 \x01(\x0b\x32\x17.obn.v1.SubmitJobHeaderH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\">\n\x11SubmitJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\x12\x0f\n\x07notices\x18\x02 \x03(\t\"\x1b\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"*\n\x0eGetJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\"8\n\x0fListJobsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"F\n\x10ListJobsResponse\x12\x19\n\x04jobs\x18\x01 \x03(\x0b\x32\x0b.obn.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"U\n\x0f\x45\x64geProbability\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\x12\r\n\x05group\x18\x04 \x01(\t\"T\n\x10WatchJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\x12&\n\x05\x65\x64ges\x18\x02 \x03(\x0b\x32\x17.obn.v1.EdgeProbability\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"-\n\x11\x43\x61ncelJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\"\x1e\n\x10\x44\x65leteJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x13\n\x11\x44\x65leteJobResponse\"2\n\x15\x44ownloadResultRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\"5\n\x16\x44ownloadResultResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\xe0\x03\n\nJobService\x12\x42\n\tSubmitJob\x12\x18.obn.v1.SubmitJobRequest\x1a\x19.obn.v1.SubmitJobResponse(\x01\x12\x37\n\x06GetJob\x12\x15.obn.v1.GetJobRequest\x1a\x16.obn.v1.GetJobResponse\x12=\n\x08ListJobs\x12\x17.obn.v1.ListJobsRequest\x1a\x18.obn.v1.ListJobsResponse\x12?\n\x08WatchJob\x12\x17.obn.v1.WatchJobRequest\x1a\x18.obn.v1.WatchJobResponse0\x01\x12@\n\tCancelJob\x12\x18.obn.v1.CancelJobRequest\x1a\x19.obn.v1.CancelJobResponse\x12@\n\tDeleteJob\x12\x18.obn.v1.DeleteJobRequest\x1a\x19.obn.v1.DeleteJobResponse\x12Q\n\x0e\x44ownloadResult\x12\x1d.obn.v1.DownloadResultRequest\x1a\x1e.obn.v1.DownloadResultResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'obn_dist.service.generated.jobs_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_JOBSTATE']._serialized_start=2178
-  _globals['_JOBSTATE']._serialized_end=2332
+  _globals['_JOBSTATE']._serialized_start=2258
+  _globals['_JOBSTATE']._serialized_end=2412
   _globals['_SETTINGS']._serialized_start=83
-  _globals['_SETTINGS']._serialized_end=819
-  _globals['_CONSTRAINTS']._serialized_start=821
-  _globals['_CONSTRAINTS']._serialized_end=931
-  _globals['_TIER']._serialized_start=933
-  _globals['_TIER']._serialized_end=954
-  _globals['_GRAPH']._serialized_start=956
-  _globals['_GRAPH']._serialized_end=992
-  _globals['_EDGE']._serialized_start=994
-  _globals['_EDGE']._serialized_end=1032
-  _globals['_JOB']._serialized_start=1035
-  _globals['_JOB']._serialized_end=1263
-  _globals['_SUBMITJOBHEADER']._serialized_start=1265
-  _globals['_SUBMITJOBHEADER']._serialized_end=1377
-  _globals['_SUBMITJOBREQUEST']._serialized_start=1379
-  _globals['_SUBMITJOBREQUEST']._serialized_end=1465
-  _globals['_SUBMITJOBRESPONSE']._serialized_start=1467
-  _globals['_SUBMITJOBRESPONSE']._serialized_end=1529
-  _globals['_GETJOBREQUEST']._serialized_start=1531
-  _globals['_GETJOBREQUEST']._serialized_end=1558
-  _globals['_GETJOBRESPONSE']._serialized_start=1560
-  _globals['_GETJOBRESPONSE']._serialized_end=1602
-  _globals['_LISTJOBSREQUEST']._serialized_start=1604
-  _globals['_LISTJOBSREQUEST']._serialized_end=1660
-  _globals['_LISTJOBSRESPONSE']._serialized_start=1662
-  _globals['_LISTJOBSRESPONSE']._serialized_end=1732
-  _globals['_WATCHJOBREQUEST']._serialized_start=1734
-  _globals['_WATCHJOBREQUEST']._serialized_end=1763
-  _globals['_EDGEPROBABILITY']._serialized_start=1765
-  _globals['_EDGEPROBABILITY']._serialized_end=1850
-  _globals['_WATCHJOBRESPONSE']._serialized_start=1852
-  _globals['_WATCHJOBRESPONSE']._serialized_end=1936
-  _globals['_CANCELJOBREQUEST']._serialized_start=1938
-  _globals['_CANCELJOBREQUEST']._serialized_end=1968
-  _globals['_CANCELJOBRESPONSE']._serialized_start=1970
-  _globals['_CANCELJOBRESPONSE']._serialized_end=2015
-  _globals['_DELETEJOBREQUEST']._serialized_start=2017
-  _globals['_DELETEJOBREQUEST']._serialized_end=2047
-  _globals['_DELETEJOBRESPONSE']._serialized_start=2049
-  _globals['_DELETEJOBRESPONSE']._serialized_end=2068
-  _globals['_DOWNLOADRESULTREQUEST']._serialized_start=2070
-  _globals['_DOWNLOADRESULTREQUEST']._serialized_end=2120
-  _globals['_DOWNLOADRESULTRESPONSE']._serialized_start=2122
-  _globals['_DOWNLOADRESULTRESPONSE']._serialized_end=2175
-  _globals['_JOBSERVICE']._serialized_start=2335
-  _globals['_JOBSERVICE']._serialized_end=2815
+  _globals['_SETTINGS']._serialized_end=899
+  _globals['_CONSTRAINTS']._serialized_start=901
+  _globals['_CONSTRAINTS']._serialized_end=1011
+  _globals['_TIER']._serialized_start=1013
+  _globals['_TIER']._serialized_end=1034
+  _globals['_GRAPH']._serialized_start=1036
+  _globals['_GRAPH']._serialized_end=1072
+  _globals['_EDGE']._serialized_start=1074
+  _globals['_EDGE']._serialized_end=1112
+  _globals['_JOB']._serialized_start=1115
+  _globals['_JOB']._serialized_end=1343
+  _globals['_SUBMITJOBHEADER']._serialized_start=1345
+  _globals['_SUBMITJOBHEADER']._serialized_end=1457
+  _globals['_SUBMITJOBREQUEST']._serialized_start=1459
+  _globals['_SUBMITJOBREQUEST']._serialized_end=1545
+  _globals['_SUBMITJOBRESPONSE']._serialized_start=1547
+  _globals['_SUBMITJOBRESPONSE']._serialized_end=1609
+  _globals['_GETJOBREQUEST']._serialized_start=1611
+  _globals['_GETJOBREQUEST']._serialized_end=1638
+  _globals['_GETJOBRESPONSE']._serialized_start=1640
+  _globals['_GETJOBRESPONSE']._serialized_end=1682
+  _globals['_LISTJOBSREQUEST']._serialized_start=1684
+  _globals['_LISTJOBSREQUEST']._serialized_end=1740
+  _globals['_LISTJOBSRESPONSE']._serialized_start=1742
+  _globals['_LISTJOBSRESPONSE']._serialized_end=1812
+  _globals['_WATCHJOBREQUEST']._serialized_start=1814
+  _globals['_WATCHJOBREQUEST']._serialized_end=1843
+  _globals['_EDGEPROBABILITY']._serialized_start=1845
+  _globals['_EDGEPROBABILITY']._serialized_end=1930
+  _globals['_WATCHJOBRESPONSE']._serialized_start=1932
+  _globals['_WATCHJOBRESPONSE']._serialized_end=2016
+  _globals['_CANCELJOBREQUEST']._serialized_start=2018
+  _globals['_CANCELJOBREQUEST']._serialized_end=2048
+  _globals['_CANCELJOBRESPONSE']._serialized_start=2050
+  _globals['_CANCELJOBRESPONSE']._serialized_end=2095
+  _globals['_DELETEJOBREQUEST']._serialized_start=2097
+  _globals['_DELETEJOBREQUEST']._serialized_end=2127
+  _globals['_DELETEJOBRESPONSE']._serialized_start=2129
+  _globals['_DELETEJOBRESPONSE']._serialized_end=2148
+  _globals['_DOWNLOADRESULTREQUEST']._serialized_start=2150
+  _globals['_DOWNLOADRESULTREQUEST']._serialized_end=2200
+  _globals['_DOWNLOADRESULTRESPONSE']._serialized_start=2202
+  _globals['_DOWNLOADRESULTRESPONSE']._serialized_end=2255
+  _globals['_JOBSERVICE']._serialized_start=2415
+  _globals['_JOBSERVICE']._serialized_end=2895
 # @@protoc_insertion_point(module_scope)

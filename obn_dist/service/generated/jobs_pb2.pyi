@@ -26,7 +26,7 @@ JOB_STATE_FAILED: JobState
 JOB_STATE_CANCELLED: JobState
 
 class Settings(_message.Message):
-    __slots__ = ("columns", "codebook", "missing_codes", "missing", "encoding", "weights", "strata", "clusters", "by", "bootstrap", "restarts", "seed", "search", "method", "link", "criterion", "constraints", "max_parents", "alpha", "penalty", "interactions", "graph")
+    __slots__ = ("columns", "codebook", "missing_codes", "missing", "encoding", "weights", "strata", "clusters", "by", "bootstrap", "restarts", "seed", "search", "method", "link", "criterion", "constraints", "max_parents", "alpha", "penalty", "interactions", "graph", "traits", "response_style")
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     CODEBOOK_FIELD_NUMBER: _ClassVar[int]
     MISSING_CODES_FIELD_NUMBER: _ClassVar[int]
@@ -49,6 +49,8 @@ class Settings(_message.Message):
     PENALTY_FIELD_NUMBER: _ClassVar[int]
     INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
     GRAPH_FIELD_NUMBER: _ClassVar[int]
+    TRAITS_FIELD_NUMBER: _ClassVar[int]
+    RESPONSE_STYLE_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedScalarFieldContainer[str]
     codebook: str
     missing_codes: _containers.RepeatedScalarFieldContainer[str]
@@ -71,7 +73,9 @@ class Settings(_message.Message):
     penalty: float
     interactions: int
     graph: Graph
-    def __init__(self, columns: _Optional[_Iterable[str]] = ..., codebook: _Optional[str] = ..., missing_codes: _Optional[_Iterable[str]] = ..., missing: _Optional[str] = ..., encoding: _Optional[str] = ..., weights: _Optional[str] = ..., strata: _Optional[str] = ..., clusters: _Optional[str] = ..., by: _Optional[str] = ..., bootstrap: _Optional[int] = ..., restarts: _Optional[int] = ..., seed: _Optional[int] = ..., search: _Optional[str] = ..., method: _Optional[str] = ..., link: _Optional[str] = ..., criterion: _Optional[str] = ..., constraints: _Optional[_Union[Constraints, _Mapping]] = ..., max_parents: _Optional[int] = ..., alpha: _Optional[float] = ..., penalty: _Optional[float] = ..., interactions: _Optional[int] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ...) -> None: ...
+    traits: str
+    response_style: str
+    def __init__(self, columns: _Optional[_Iterable[str]] = ..., codebook: _Optional[str] = ..., missing_codes: _Optional[_Iterable[str]] = ..., missing: _Optional[str] = ..., encoding: _Optional[str] = ..., weights: _Optional[str] = ..., strata: _Optional[str] = ..., clusters: _Optional[str] = ..., by: _Optional[str] = ..., bootstrap: _Optional[int] = ..., restarts: _Optional[int] = ..., seed: _Optional[int] = ..., search: _Optional[str] = ..., method: _Optional[str] = ..., link: _Optional[str] = ..., criterion: _Optional[str] = ..., constraints: _Optional[_Union[Constraints, _Mapping]] = ..., max_parents: _Optional[int] = ..., alpha: _Optional[float] = ..., penalty: _Optional[float] = ..., interactions: _Optional[int] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., traits: _Optional[str] = ..., response_style: _Optional[str] = ...) -> None: ...
 
 class Constraints(_message.Message):
     __slots__ = ("ordering", "forbidden", "required")

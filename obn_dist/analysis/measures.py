@@ -1,0 +1,95 @@
+"""What a psychologist reports of the traits: loadings, reliabilities, correlations and arrows, with their spread."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from obn_dist.analysis.replicates import Replicate, Replicates, encode, intervals
+from obn_dist.analysis.tally import Tally
+from obn_dist.graph import reach
+from obn_dist.learners.measurement import trait_rules
+from obn_dist.learners.rules import Rules
+from obn_dist.model.hidden import Hidden
+from obn_dist.model.network import Network
+from obn_dist.model.stored import unpack_hidden
+from obn_dist.settings import Settings
+
+MOST_REPLICATES = 5_000
+"""More would change no interval visibly, and would all have to be held at once."""
+
+_LOADINGS = {"trait": "str", "item": "str", **dict.fromkeys(["loading", "lower", "upper", "probability"], float)}
+
+
+def describe_traits(network: Network) -> dict[str, Any]:
+    """For summary.json."""
+    hidden, names, traits = network.hidden, network.graph.names, []
+    for at, (trait, members) in enumerate(zip(network.traits, network.main_items, strict=True)):
+        assert hidden
+        correlations = dict(zip(hidden.graph.names, hidden.correlation[at], strict=False))
+        traits.append(
+            {
+                "name": trait.name,
+                "items": [names[item] for item in members],
+                "reversed": [names[item] for item in members if network.loadings[item, at] < 0],
+                "reliability": hidden.reliability[at],
+                "correlations": {name: value for name, value in correlations.items() if name != trait.name},
+            }
+        )
+    return {"traits": traits, "response_style": (hidden and hidden.style) or None}
+
+
+def trait_tables(network: Network, replicates: Replicates, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The loadings, and the edges among the traits."""
+    traits, resampled, loadings = len(network.traits), [], []
+    for replicate in islice(replicates, MOST_REPLICATES if traits else 0):
+        assert network.hidden
+        hidden, slopes, *_ = unpack_hidden(network.hidden, replicate.estimates)
+        resampled.append(hidden)
+        loadings.append((slopes[:, :traits] / hidden.spreads[:, None]).astype(np.float32))
+    return _loadings(network, loadings), _trait_edges(network, resampled, settings)
+
+
+def _loadings(network: Network, resampled: list[Any]) -> pd.DataFrame:
+    """A resample without a loading counts as zero. Each trait's items come strongest first."""
+    best = network.loadings[:, : len(network.traits)]
+    lower, upper, _ = intervals(resampled, best.shape)
+    shares = sum((own != 0 for own in resampled), np.zeros(best.shape)) / (len(resampled) or np.nan)
+    rows = [
+        (trait.name, network.items[item].name, *(values[item, at] for values in (best, lower, upper, shares)))
+        for at, trait in enumerate(network.traits)
+        for item in np.lexsort((-shares[:, at], -np.abs(best[:, at])))
+        if best[item, at] or shares[item, at] > 0
+    ]
+    return pd.DataFrame(rows, columns=list(_LOADINGS)).astype(_LOADINGS)
+
+
+def _trait_edges(network: Network, resampled: list[Hidden], settings: Settings) -> pd.DataFrame:
+    """The pairs that the best network joins, or most resamples do."""
+    rules = trait_rules(network, settings)
+    best = network.hidden.graph if network.hidden else rules.graph(rules.required)
+    tally = Tally(best.names)
+    if resampled:
+        tally.add(encode([Replicate(0, 0.0, hidden.graph, np.empty(0)) for hidden in resampled]))
+    table = tally.table(best)
+    ends = tuple(pd.Index(best.names).get_indexer(table[end]) for end in ("from", "to"))
+    weights = network.hidden.weights if network.hidden else np.zeros((0, 0))
+    # A pair's weight counts in whichever direction a resample joins it.
+    either = [np.where(hidden.graph.matrix, hidden.weights, hidden.weights.T) for hidden in resampled]
+    lower, upper, _ = intervals(either, weights.shape)
+    fixed = [_is_fixed(rules, *edge) for edge in zip(*ends, strict=True)]
+    reasons = "The constraints fix this direction.", "Answers cannot tell which of two traits causes the other."
+    table = table.assign(
+        verdict=pd.Series(np.where(fixed, "assumed", "undetermined"), dtype="str"),
+        reason=pd.Series(np.where(fixed, *reasons), dtype="str"),
+        margin=np.nan,
+        weight=np.where(best.matrix, weights, weights.T)[ends],
+        weight_lower=lower[ends],
+        weight_upper=upper[ends],
+    )
+    return table[(best.matrix | best.matrix.T)[ends] | (table["strength"] > 0.5)].reset_index(drop=True)
+
+
+def _is_fixed(rules: Rules, source: int, target: int) -> bool:
+    return not rules.allowed[target, source] or source in reach(rules.graph(rules.required).parents, [target])
