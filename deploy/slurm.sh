@@ -30,7 +30,8 @@ trap 'rm -rf "$scratch"' EXIT
 echo '{}' >"$scratch/ray_bootstrap_config.yaml"
 PYTHONUSERBASE=$(python -c 'import site; print(site.getuserbase())')
 export PYTHONUSERBASE XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}
-HOME=$scratch ray start --head --port="$port" --temp-dir="$scratch" --include-dashboard=false "${node[@]}" >&2
+# Ray opens its temporary folder to every user, so that lies inside the private one.
+HOME=$scratch ray start --head --port="$port" --temp-dir="$scratch/ray" --include-dashboard=false "${node[@]}" >&2
 
 others=$((SLURM_JOB_NUM_NODES - 1))
 if ((others > 0)); then

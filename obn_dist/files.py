@@ -1,5 +1,6 @@
 """Writing files so that they appear whole or not at all, and so that users' text stays text."""
 
+import errno
 import os
 import re
 import secrets
@@ -32,7 +33,7 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         target.parent.mkdir(parents=True, exist_ok=True)
         file = draft.open("xb")
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+        raise _unwritable(path, error) from error
     try:
         with file:
             if target.exists():
@@ -41,8 +42,32 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        if is_disk_full(error):
+            raise _unwritable(path, error) from error
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _unwritable(path: str | os.PathLike[str], error: OSError) -> InputError:
+    if is_disk_full(error):
+        return InputError(
+            f"Cannot write {path}: its disk is full. "
+            "Free some space and give the same command again: a run continues from its saved replicates."
+        )
+    return InputError(f"Cannot write {path}: {error.strerror}. Choose another place.")
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Also if that is only what caused the error."""
+    while error is not None:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return True
+        if getattr(error, "sqlite_errorname", None) == "SQLITE_FULL":
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def write_file(path: str | os.PathLike[str], content: bytes | str) -> None:

@@ -58,8 +58,6 @@ def private_environment(folder: Path) -> dict[str, str]:
         "OPENBLAS_NUM_THREADS": "1",
         # Enough to keep a server responsive. At Ray's own 15, any other busy program starves the run.
         "RAY_worker_niceness": "3",
-        # Ray otherwise retries for ever a task that does not fit in memory.
-        "RAY_task_oom_retries": "3",
     }
 
 

@@ -20,10 +20,17 @@ _REMEDY = (
     "Give --address the HOST:PORT that 'ray start --head' printed, on a machine of that cluster, "
     "or leave it out to use this machine."
 )
+_NO_CLIENT = (
+    "A ray:// address is for Ray Client, which obn_dist cannot use. Run obn on a machine of the cluster with the "
+    "HOST:PORT that 'ray start --head' printed, or 'obn serve' there and 'obn submit' here."
+)
 
 
 def already_connected() -> bool:
-    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+    ray = sys.modules.get("ray")
+    if ray and ray.util.client.ray.is_connected():
+        raise InputError(_NO_CLIENT)
+    return bool(ray and ray.is_initialized())
 
 
 def _speaks_ray(address: str) -> bool:
@@ -43,14 +50,16 @@ def _parts(address: str) -> SplitResult:
 
 def check_reachable(address: str) -> None:
     """Ray itself would keep trying for minutes."""
+    if (os.environ.get("RAY_ADDRESS", "") if address == "auto" else address).startswith("ray://"):
+        raise InputError(_NO_CLIENT)
     if address == "auto":
         return
     try:
         parts = _parts(address)
-        if not parts.hostname or not parts.port:
+        if parts.scheme or not parts.hostname or not parts.port:
             raise ValueError("it is not HOST:PORT")
         socket.create_connection((parts.hostname, parts.port), _PATIENCE_S).close()
-        if not parts.scheme and not os.environ.get("RAY_USE_TLS") and not _speaks_ray(parts.netloc):
+        if not os.environ.get("RAY_USE_TLS") and not _speaks_ray(parts.netloc):
             raise ValueError("something else listens there")
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
@@ -62,7 +71,7 @@ def check_same_cluster(address: str) -> None:
     import ray
 
     wanted = _parts(address)
-    if address == "auto" or wanted.scheme:
+    if address == "auto":
         return
     current = ray.get_runtime_context().gcs_address
     ours = {found.address for interface in psutil.net_if_addrs().values() for found in interface}

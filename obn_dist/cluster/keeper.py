@@ -70,7 +70,8 @@ def main(cores: int, object_store_bytes: int) -> None:
             object_store_memory=object_store_bytes,
             include_dashboard=False,
             log_to_driver=False,
-            _temp_dir=str(folder),
+            # Ray opens this folder to every user, so it lies inside the private one.
+            _temp_dir=str(folder / "r"),
         )
         for child in psutil.Process().children():
             with suppress(psutil.Error):

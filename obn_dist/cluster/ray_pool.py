@@ -8,25 +8,25 @@ from collections.abc import Callable, Container, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import takewhile
+from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 import numpy as np
 import ray
 from ray import cloudpickle
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 
 from obn_dist.arrays import Floats
 from obn_dist.cluster.score_cache import Shard
 from obn_dist.cluster.slots import Slots
-from obn_dist.cluster.tasks import LONG_S, Cancelled, Outcome, Shared, SharedScores, Task
+from obn_dist.cluster.tasks import LONG_S, Cancelled, Outcome, Shared, SharedScores, Task, TaskLost
 from obn_dist.errors import InputError
 from obn_dist.version import __version__
 
 _log = logging.getLogger("obn_dist")
 
-_RETRIES = 10
-"""Of a task whose worker or node died. Only a task that kills its workers runs out of them."""
 _CORES_PER_SHARD = 16
 _FEWEST_SHARDS, _MOST_SHARDS = 2, 8
 _SHARD_PATIENCE_S = 0.5
@@ -75,7 +75,7 @@ def _trade(shard: str, key: str, trader: str, batch: Floats) -> Floats | None:
         return None
 
 
-def _outcome(done: Future[Any]) -> Outcome:
+def _outcome(done: Future[Any], elders: list[Future[Outcome]]) -> Outcome:
     try:
         reply = done.result()
     except RayTaskError as error:
@@ -83,10 +83,7 @@ def _outcome(done: Future[Any]) -> Outcome:
             raise InputError(str(error.cause)) from None
         raise
     except RayError as error:
-        raise InputError(
-            f"Ray lost a task for good ({type(error).__name__}). If memory ran out, use fewer --workers. "
-            "Finished replicates are kept in the result folder, and the same command continues."
-        ) from error
+        raise TaskLost(isinstance(error, OutOfMemoryError), elders) from error
     if isinstance(reply, str):
         raise InputError(
             f"obn_dist is version {__version__} here, but not on the worker {reply}. "
@@ -99,7 +96,9 @@ class RayPool:
     def __init__(self, most_tasks: int | None = None) -> None:
         self.slots = Slots()
         self._most_tasks = most_tasks
-        self._remote: Any = ray.remote(num_cpus=1, max_retries=_RETRIES)(_entry_point())
+        self._node = ray.get_runtime_context().get_node_id()
+        # The scheduler retries. With any retries of its own, Ray repeats for ever a task that runs out of memory.
+        self._remote: Any = ray.remote(num_cpus=1, max_retries=0)(_entry_point())
         # Ray's own thread takes this lock to report a result, so no call to Ray may be made under it.
         self._lock = threading.Lock()
         self._calling = threading.RLock()
@@ -134,19 +133,30 @@ class RayPool:
         """A second task per core hides the round trip, and shows an autoscaler that there is demand."""
         return min(2 * self.cores, self._most_tasks or 2 * self.cores)
 
-    def blocks(self, own: Container[Future[Outcome]]) -> bool:
-        """Whether other runs' long tasks hold every core."""
+    def blocks(self, own: Container[Future[Outcome]], briefly: bool) -> bool:
+        """Whether other runs' long tasks hold every core, or with `briefly` any of their tasks."""
         with self._lock:
             others = [long_from for future, (_, long_from) in self._running.items() if future not in own]
         now = time.monotonic()
-        return sum(long_from <= now for long_from in others) >= self.cores
+        return sum(briefly or long_from <= now for long_from in others) >= self.cores
+
+    def fault(self) -> str | None:
+        with self._connected():
+            node = next((node for node in ray.nodes() if node["NodeID"] == self._node and node["Alive"]), None)
+        if node is None:
+            return "This machine's Ray node has died."
+        if not all(Path(node[name]).exists() for name in ("RayletSocketName", "ObjectStoreSocketName")):
+            return "Ray's temporary files have been removed."
+        return None
 
     def start_shards(self) -> None:
         """All at once, and best before any task: an actor takes over an idle worker, warm or not."""
         with self._connected():
             if self._shards:
                 return
-            actor: Any = ray.remote(num_cpus=0, max_restarts=-1, scheduling_strategy="SPREAD")(Shard)
+            # An autoscaler counts a node with an actor as busy, and only the driver's node must stay anyway.
+            here = {"ray.io/node-id": self._node}
+            actor: Any = ray.remote(num_cpus=0, max_restarts=-1, label_selector=here)(Shard)
             for _ in range(np.clip(self.cores // _CORES_PER_SHARD, _FEWEST_SHARDS, _MOST_SHARDS)):
                 name = f"obn-scores-{secrets.token_hex(8)}"
                 self._shards[name] = actor.options(name=name).remote()
@@ -176,9 +186,10 @@ class RayPool:
 
     def _settle(self, future: Future[Outcome], done: Future[Any]) -> None:
         with self._lock:
+            elders = list(takewhile(lambda other: other is not future, self._running)) if done.exception() else []
             del self._running[future]
         try:
-            future.set_result(_outcome(done))
+            future.set_result(_outcome(done, elders))
         except Exception as error:
             future.set_exception(error)
 

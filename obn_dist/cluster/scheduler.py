@@ -1,21 +1,20 @@
 """Feeding tasks to the cores: a bounded number at a time, fairly among runs, in process or on Ray."""
 
 import threading
+import time
+from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import closing, suppress
+from copy import copy
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self
+from weakref import WeakKeyDictionary
 
 from obn_dist.cluster.launcher import Launcher
-from obn_dist.cluster.slots import Lane
-from obn_dist.cluster.tasks import Cancelled, Outcome, SharedScores, Task, TaskList, TaskSource
+from obn_dist.cluster.slots import Lane, Slots
+from obn_dist.cluster.tasks import Cancelled, Outcome, SharedScores, Task, TaskList, TaskLost, TaskSource
 from obn_dist.cluster.thread_pool import ThreadPool
-
-if TYPE_CHECKING:
-    from obn_dist.cluster.ray_pool import RayPool
-
-    Pool = ThreadPool | RayPool
 
 __all__ = ["Cancelled", "Cluster"]
 
@@ -24,6 +23,48 @@ RAY_START_S = 12.0
 _TICK_S = 0.1
 _GRACE_S = 0.7
 """A killed worker takes seconds to replace, so a task that is about to end is left to."""
+_HEAD_START_S = 2.0
+_NOT_WORTH_QUEUEING_S = 60
+_RETRIES, _MEMORY_RETRIES = 10, 3
+"""Of a task whose worker or node died. Only a task that kills its workers runs out of them."""
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 30
+
+
+class Pool(Protocol):
+    slots: Slots
+
+    @property
+    def capacity(self) -> int: ...
+
+    def submit(self, task: Task) -> Future[Outcome]: ...
+
+    def forget(self, scores: SharedScores) -> None: ...
+
+
+class _Lost:
+    """A run's tasks that must run again."""
+
+    def __init__(self) -> None:
+        self.tasks: list[Task] = []
+        self._losses: WeakKeyDictionary[Task, Counter[str]] = WeakKeyDictionary()
+        self._resume_at = 0.0
+
+    @property
+    def pausing(self) -> bool:
+        return time.monotonic() < self._resume_at
+
+    def add(self, task: Task, loss: TaskLost, own: Collection[Future[Outcome]]) -> None:
+        """Raises the loss if it was the task's last chance."""
+        losses = self._losses.setdefault(task, Counter())
+        if loss.out_of_memory:
+            self._resume_at = time.monotonic() + min(_FIRST_PAUSE_S * 2 ** min(losses.total(), 10), _LONGEST_PAUSE_S)
+            # Ray kills young tasks first, so the memory may be in another run's older one.
+            losses["memory" if all(elder in own for elder in loss.elders) else "crowded out"] += 1
+        else:
+            losses["worker"] += 1
+        if losses["worker"] > _RETRIES or losses["memory"] > _MEMORY_RETRIES:
+            raise loss
+        self.tasks.append(task)
 
 
 class Cluster:
@@ -33,25 +74,40 @@ class Cluster:
         self.share_scores = share_scores
         self._launcher = launcher
         self._local_cores = local_cores
-        self._threads = ThreadPool(local_cores)
+        self._threads: Pool = ThreadPool(local_cores)
+        self._user = ""
+        self._head_start_ends = 0.0
+
+    def for_guest(self, user: str, threads: Pool) -> Self:
+        """The same cores for one job, counted against this user. At first it queues behind no task at all."""
+        guest = copy(self)
+        guest._user, guest._threads, guest._head_start_ends = user, threads, time.monotonic() + _HEAD_START_S
+        return guest
 
     @property
     def cores(self) -> int:
         ray = self._launcher.pool
         return ray.cores if ray else self._local_cores
 
-    def _pool_for(self, task: Task, source: TaskSource, own: Collection[Future[Outcome]]) -> "Pool | None":
+    def fault(self) -> str | None:
+        """Why Ray cannot run tasks, if it cannot."""
+        ray = self._launcher.pool
+        return ray.fault() if ray else None
+
+    def _pools_for(self, task: Task, source: TaskSource, own: Collection[Future[Outcome]]) -> list[Pool]:
+        """Where the task may run, the best first."""
         if ray := self._launcher.pool:
-            # The operating system shares the cores, so a small job need not wait for another's long tasks.
-            starved = not task.long and len(own) <= self._threads.capacity and ray.blocks(own)
-            return self._threads if starved else ray
+            if task.long or not ray.blocks(own, briefly=time.monotonic() < self._head_start_ends):
+                return [ray]
+            # The operating system shares the cores, so a small job need not wait for another's tasks.
+            return [self._threads] if source.seconds_left() < _NOT_WORTH_QUEUEING_S else [ray, self._threads]
         if max(task.seconds, (task.seconds + source.seconds_left()) / self._threads.capacity) > RAY_START_S:
             if task.long:
                 self._launcher.start()
-                return None
+                return []
             if self._local_cores > 1:
                 self._launcher.start()
-        return self._threads
+        return [self._threads]
 
     def run(
         self, source: TaskSource, cancel: threading.Event | None = None
@@ -61,39 +117,38 @@ class Cluster:
         Closing the generator stops the tasks that are still running.
         """
         events: SimpleQueue[Future[Outcome] | None] = SimpleQueue()
-        lane = Lane(wake=lambda: events.put(None))
+        lane = Lane(lambda: events.put(None), self._user)
         running: dict[Future[Outcome], Task] = {}
+        lost = _Lost()
         task: Task | None = None
-        pool: Pool | None = None
-
-        def watch(future: Future[Outcome], pool: "Pool") -> None:
-            future.add_done_callback(lambda _: pool.slots.give_back(lane))
-            future.add_done_callback(events.put)
+        pools: list[Pool] = []
 
         try:
-            while (task := task or source.next_task()) or running:
+            while (task := task or (lost.tasks.pop() if lost.tasks else source.next_task())) or running:
                 if cancel and cancel.is_set():
                     raise Cancelled
-                before, pool = pool, self._pool_for(task, source, running) if task else None
-                if before and before is not pool:
-                    before.slots.step_aside(lane)
-                if task and pool and pool.slots.take(lane, pool.capacity):
-                    try:
-                        future = pool.submit(task)
-                    except BaseException:
-                        pool.slots.give_back(lane)
-                        raise
+                before, pools = pools, self._pools_for(task, source, running) if task and not lost.pausing else []
+                for left in set(before) - set(pools):
+                    left.slots.step_aside(lane)
+                if task and (future := _start(task, pools, lane)):
                     running[future], task = task, None
-                    watch(future, pool)
+                    future.add_done_callback(events.put)
                     if events.empty():
                         continue
                 finished = None
                 with suppress(Empty):
                     finished = events.get(timeout=_TICK_S)
-                yield (running.pop(finished), finished.result()) if finished else None
+                if not finished:
+                    yield None
+                    continue
+                ended = running.pop(finished)
+                if isinstance(loss := finished.exception(), TaskLost):
+                    lost.add(ended, loss, running)
+                else:
+                    yield ended, finished.result()
         finally:
-            if pool:
-                pool.slots.step_aside(lane)
+            for left in pools:
+                left.slots.step_aside(lane)
             for future in wait(running, timeout=_GRACE_S).not_done:
                 with suppress(Exception):  # What ended the run matters more, and may be that Ray is gone.
                     if ray := self._launcher.pool:
@@ -112,3 +167,20 @@ class Cluster:
         self._threads.forget(scores)
         if ray := self._launcher.pool:
             ray.forget(scores)
+
+
+def _start(task: Task, pools: list[Pool], lane: Lane) -> Future[Outcome] | None:
+    """On the first pool that has a slot for this lane."""
+    pool = next((pool for pool in pools if pool.slots.take(lane, pool.capacity, task.seconds)), None)
+    if pool is None:
+        return None
+    slots, expected = pool.slots, task.seconds
+    try:
+        future = pool.submit(task)
+    except BaseException:
+        slots.give_back(lane)
+        raise
+    future.add_done_callback(
+        lambda done: slots.give_back(lane, 0.0 if done.exception() else done.result().seconds - expected)
+    )
+    return future

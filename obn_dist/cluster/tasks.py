@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
@@ -9,12 +10,28 @@ from typing import Any, Protocol
 
 from threadpoolctl import ThreadpoolController
 
+from obn_dist.errors import InputError
+
 LONG_S = 2.0
 """A longer task is worth a process that can be killed, and is too long to queue behind."""
 
 
 class Cancelled(Exception):
     """The run's `cancel` event was set, or its cluster was closed."""
+
+
+class TaskLost(InputError):
+    """The task's worker or node died."""
+
+    def __init__(self, out_of_memory: bool, elders: Sequence[Future[Any]] = ()) -> None:
+        super().__init__(
+            "A task ran out of memory again and again. Use fewer --workers, or a machine with more memory."
+            if out_of_memory
+            else "A task lost its worker again and again. If memory ran out, use fewer --workers."
+        )
+        self.out_of_memory = out_of_memory
+        self.elders = elders
+        """The tasks that were submitted before it, and still ran."""
 
 
 @dataclass(eq=False)

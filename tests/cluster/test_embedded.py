@@ -61,6 +61,7 @@ def test_ray_stays_on_this_machine_and_leaves_nothing_and_the_run_continues(tmp_
             family = wait_for_busy_workers(command)
             keeper = next(member for member in family if member.ppid() == command.pid)
             folder = Path(keeper.cwd())
+            assert folder.stat().st_mode & 0o777 == 0o700
             ids = {command.pid, *(member.pid for member in family)}
             sockets = [found for found in psutil.net_connections("tcp") if found.pid in ids]
             command.send_signal(ending)

@@ -1,6 +1,7 @@
 """A cluster of several nodes on this machine."""
 
 import shutil
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -72,3 +73,12 @@ def test_a_worker_with_another_version_is_named(nodes, tmp_path):
     node = add(address, PYTHONPATH=str(copy.parent))
     with pytest.raises(InputError, match=rf"\(node {node.id[:8]}\), where it is 0\.0\.1\. Install the same"):
         obn_dist.learn(survey(), bootstrap=2, address=address)
+
+
+def test_a_task_that_runs_out_of_memory_is_given_up(nodes, monkeypatch):
+    """Ray's own memory monitor kills it, at a threshold that any machine is past."""
+    monkeypatch.setenv("RAY_memory_usage_threshold", "0.001")
+    monkeypatch.setenv("RAY_memory_monitor_refresh_ms", "100")
+    start_head, _ = nodes
+    with connect(Resources(address=start_head(1))) as cluster, pytest.raises(InputError, match="ran out of memory"):
+        list(cluster.map(time.sleep, [3600]))

@@ -14,7 +14,7 @@ import obn_dist
 from obn_dist import InputError
 from obn_dist.analysis import schemes
 from obn_dist.api.run import Cancelled, run
-from obn_dist.cluster import driver
+from obn_dist.cluster import driver, scheduler
 from obn_dist.cluster.connection import connect
 from obn_dist.cluster.launcher import Launcher
 from obn_dist.cluster.scheduler import Cluster
@@ -118,6 +118,15 @@ def test_an_input_error_in_a_task_keeps_its_message(cluster):
 
     with pytest.raises(InputError, match=r"^This will not do\.$"):
         list(cluster.map(refuse, ["This"]))
+
+
+def test_a_task_that_kills_its_workers_is_given_up_alone(cluster, monkeypatch):
+    monkeypatch.setattr(scheduler, "_RETRIES", 1)
+    with ThreadPoolExecutor() as threads:
+        healthy = threads.submit(list, cluster.map(time.sleep, [0.1] * 10))
+        with pytest.raises(InputError, match="lost its worker"):
+            list(cluster.map(os._exit, [1], seconds=60))
+    assert len(healthy.result()) == 10
 
 
 def test_a_small_job_passes_endless_tasks_and_cancelling_frees_their_cores(cluster, tmp_path):

@@ -1,9 +1,17 @@
 """The parts of the cluster code that need no Ray."""
 
-import numpy as np
+from concurrent.futures import Future
+from heapq import heappop, heappush
 
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from obn_dist.cluster.scheduler import _Lost
 from obn_dist.cluster.score_cache import Shard
 from obn_dist.cluster.slots import Lane, Slots
+from obn_dist.cluster.tasks import Task, TaskLost
 
 NOTHING = np.empty(0)
 
@@ -28,27 +36,60 @@ def test_a_full_shard_drops_the_sample_that_was_idle_longest():
     assert [shard.trade(key, "b", NOTHING).size for key in ("old", "busy", "new")] == [0, 100, 100]
 
 
-def test_a_newcomer_gets_freed_slots_until_it_has_its_share():
+def cpu_shares(costs, users, slots_in_all=4, guess=None, until=2000):
+    """Lanes that always have a task ready, on a simulated clock. Gives each lane's share of the CPU time."""
+    slots, lanes = Slots(), [Lane(lambda: None, user) for user in users]
+    running, spent, now = [], np.zeros(len(lanes)), 0.0
+    while now < until:
+        while len(running) < slots_in_all:
+            for at, lane in enumerate(lanes):
+                if slots.take(lane, slots_in_all, guess or costs[at]):
+                    heappush(running, (now + costs[at], at))
+        now, at = heappop(running)
+        spent[at] += costs[at]
+        slots.give_back(lanes[at], costs[at] - (guess or costs[at]))
+    return spent / spent.sum()
+
+
+@given(st.lists(st.floats(1, 20), min_size=2, max_size=6), st.sampled_from([None, 0.1]))
+def test_users_get_equal_time_whatever_their_number_of_runs_and_length_of_tasks(costs, guess):
+    shares = cpu_shares(costs, ["anna"] + ["ben"] * (len(costs) - 1), guess=guess)
+    assert shares[0] == pytest.approx(0.5, abs=0.03)
+    assert shares[1:] == pytest.approx(0.5 / (len(costs) - 1), abs=0.03)
+
+
+def test_a_newcomer_is_next_but_has_earned_no_credit_while_away():
     slots, woken = Slots(), []
-    huge, small = Lane(lambda: woken.append("huge")), Lane(lambda: woken.append("small"))
-    assert [slots.take(huge, 4) for _ in range(5)] == [True] * 4 + [False]
-    assert not slots.take(small, 4)
-    for _ in range(2):
-        slots.give_back(huge)
-        assert woken[-1] == "small"
-        assert not slots.take(huge, 4)
-        assert slots.take(small, 4)
-        assert not slots.take(small, 4)
-    slots.give_back(huge)
-    assert not slots.take(small, 4)
-    assert slots.take(huge, 4)
+    old, new = Lane(lambda: woken.append("old"), "anna"), Lane(lambda: woken.append("new"), "ben")
+    for _ in range(100):
+        assert slots.take(old, 1, 1.0)
+        slots.give_back(old)
+    assert slots.take(old, 1, 1.0)
+    assert not slots.take(new, 1, 1.5)
+    slots.give_back(old)
+    assert woken[-1] == "new"
+    assert not slots.take(old, 1, 1.0)
+    assert slots.take(new, 1, 1.5)
+    slots.give_back(new)
+    assert slots.take(old, 1, 1.0)
 
 
 def test_a_lane_that_leaves_holds_nobody_up():
     slots = Slots()
     first, second = Lane(lambda: None), Lane(lambda: None)
-    assert slots.take(first, 1)
-    assert not slots.take(second, 1)
+    assert slots.take(first, 1, 1.0)
+    assert not slots.take(second, 1, 1.0)
     slots.give_back(first)
     slots.step_aside(second)
-    assert slots.take(first, 1)
+    assert slots.take(first, 1, 1.0)
+
+
+def test_running_out_of_memory_counts_only_against_the_run_with_the_oldest_task():
+    lost, task, own, foreign = _Lost(), Task(abs, (1,), 1.0), Future(), Future()
+    for _ in range(50):
+        lost.add(task, TaskLost(True, [foreign, own]), [own])
+    assert lost.pausing
+    for _ in range(3):
+        lost.add(task, TaskLost(True, [own]), [own])
+    with pytest.raises(TaskLost, match="out of memory"):
+        lost.add(task, TaskLost(True, [own]), [own])
