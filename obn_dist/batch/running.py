@@ -15,6 +15,7 @@ from obn_dist.batch.manifest import Manifest, ManifestEntry
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
 from obn_dist.service.client import Client, check_destination
+from obn_dist.service.options import LONGEST_LABEL
 from obn_dist.service.status import ServiceError, State
 from obn_dist.settings import Resources
 
@@ -107,13 +108,17 @@ class _Batch:
     def _send(self, client: Client, ready: ReadyEntry) -> str:
         check_destination(ready.folder, self._overwrite, ready.entry.data, ready.settings)
         logger.info("Sending %s.", ready.entry.name)
-        return client.submit(ready.entry.data, request_id=ready.key, **dict(ready.settings))
+        labels = {"analysis": ready.entry.name[:LONGEST_LABEL]}
+        job_id = client.submit(ready.entry.data, request_id=ready.key, labels=labels, **dict(ready.settings))
+        if client.status(job_id).state is State.FAILED:
+            client.retry(job_id)
+        return job_id
 
     def _collect(self, client: Client, job_id: str, ready: ReadyEntry) -> None:
         status = client.wait(job_id, progress=True)
         if status.state is not State.SUCCEEDED:
-            # Its request id would otherwise give the next run this same failure.
-            client.delete(job_id)
+            if status.state is State.CANCELLED:
+                client.delete(job_id)
             raise InputError(status.why_no_result())
         self._finish(ready, client.result(job_id, ready.folder, overwrite=self._overwrite))
         client.delete(job_id)

@@ -29,7 +29,8 @@ COMMANDS = {
     "batch": ("batch", "run the analyses that a manifest lists"),
     "serve": ("serve", "take jobs over gRPC"),
     "submit": ("submit", "send a job to a server"),
-    "jobs": ("jobs", "list, watch, cancel, fetch or delete a server's jobs"),
+    "jobs": ("jobs", "list, watch, fetch, retry, extend, cancel or delete a server's jobs"),
+    "users": ("users", "add or remove the users of a shared server"),
 }
 """Each command's summary, after the module here that has its `NAME_options(parser)` and `NAME_command(arguments)`."""
 

@@ -14,7 +14,7 @@ JOB_FAILED = 1
 
 def add_server_options(parser: ArgumentParser, default: str = f"$OBN_SERVER or {DEFAULT_ADDRESS}") -> None:
     parser.add_argument("--server", metavar="HOST:PORT", help=f"where 'obn serve' listens (default: {default})")
-    parser.add_argument("--token-file", metavar="FILE", help=f"the server's token (or set {TOKEN_VARIABLE})")
+    parser.add_argument("--token-file", metavar="FILE", help=f"your token (or set {TOKEN_VARIABLE})")
     parser.add_argument(
         "--ca-file",
         metavar="FILE",
@@ -22,6 +22,15 @@ def add_server_options(parser: ArgumentParser, default: str = f"$OBN_SERVER or {
         help="use TLS and trust this certificate (or set OBN_CA_FILE)",
     )
     parser.add_argument("--trusted-network", action="store_true", help="reach another machine without TLS")
+
+
+def add_job_options(parser: ArgumentParser, label_help: str, limit_help: str) -> None:
+    parser.add_argument("--label", action="append", default=[], metavar="NAME=VALUE", help=f"{label_help}; repeatable")
+    parser.add_argument("--time-limit-s", type=float, metavar="SECONDS", help=limit_help)
+
+
+def read_labels(arguments: Namespace) -> dict[str, str]:
+    return dict(label.partition("=")[::2] for label in arguments.label)
 
 
 def open_client(arguments: Namespace) -> "Client":

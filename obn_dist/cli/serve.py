@@ -13,7 +13,8 @@ def serve_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--listen", default=DEFAULT_ADDRESS, metavar="HOST:PORT", help="port 0 takes a free one (default: %(default)s)"
     )
-    parser.add_argument("--token-file", metavar="FILE", help=f"the token that clients need (or set {TOKEN_VARIABLE})")
+    parser.add_argument("--token-file", metavar="FILE", help=f"a token that sees every job (or set {TOKEN_VARIABLE})")
+    parser.add_argument("--users", type=Path, metavar="FILE", help="named users' tokens, as 'obn users' writes them")
     parser.add_argument("--tls-cert", metavar="FILE", help="the server's certificate, as PEM")
     parser.add_argument("--tls-key", metavar="FILE", help="its private key, as PEM")
     parser.add_argument(
@@ -29,6 +30,7 @@ def serve_command(arguments: Namespace) -> None:
 
     from obn_dist.service.access import Access
     from obn_dist.service.server import serve
+    from obn_dist.service.users import Users
 
     access = Access(
         listen=Address.parse(arguments.listen),
@@ -37,6 +39,7 @@ def serve_command(arguments: Namespace) -> None:
         tls_cert=arguments.tls_cert,
         tls_key=arguments.tls_key,
         trusted_network=arguments.trusted_network,
+        users=Users(arguments.users) if arguments.users else None,
     )
     log_with_times()
     asyncio.run(serve(arguments.state, access, read_settings(arguments, Limits), read_settings(arguments, Resources)))

@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +16,7 @@ from obn_dist.service import wire
 from obn_dist.service.channel import ServerChannel
 from obn_dist.service.generated import jobs_pb2 as pb
 from obn_dist.service.options import DEFAULT_ADDRESS, Address, find_token
-from obn_dist.service.status import JobStatus, ServiceError, State
+from obn_dist.service.status import JobDetails, JobStatus, ServiceError, State
 from obn_dist.service.transfer import Upload, receive_files
 from obn_dist.settings import Settings, parse
 
@@ -70,14 +70,26 @@ class Client:
         self.delete(job_id)
         return result
 
-    def submit(self, data: Any, *, request_id: str | None = None, **settings: Any) -> str:
-        """Upload a file or a data frame, and return the job's id. A repeated `request_id` returns the first job's."""
+    def submit(
+        self,
+        data: Any,
+        *,
+        request_id: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        time_limit_s: float | None = None,
+        **settings: Any,
+    ) -> str:
+        """Upload a file or a data frame, and return the job's id.
+
+        A repeated `request_id` returns the first job's, and is refused with other data or settings.
+        """
         checked = parse(Settings, settings)
         encoded, upload = wire.encode_settings(checked), Upload.of(data, checked.codebook is not None)
         # Without an id, an answer lost in a restart would start the job twice.
         request_id = request_id or str(uuid.uuid4())
+        header = {"settings": encoded, "request_id": request_id, "labels": _texts(labels), "time_limit_s": time_limit_s}
         self._channel.greet()
-        response = self._channel.persist(lambda: self._channel.call("SubmitJob", upload.parts(encoded, request_id)))
+        response = self._channel.persist(lambda: self._channel.call("SubmitJob", upload.parts(**header)))
         for notice in response.notices:
             logger.warning("%s", terminal_text(notice))
         return response.job.id
@@ -85,9 +97,24 @@ class Client:
     def status(self, job_id: str) -> JobStatus:
         return wire.decode_job(self._ask("GetJob", pb.GetJobRequest(id=job_id)).job)
 
-    def jobs(self, page_size: int = 100) -> Iterator[JobStatus]:
-        """All of the server's jobs, newest first."""
-        request = pb.ListJobsRequest(page_size=page_size)
+    def details(self, job_id: str) -> JobDetails:
+        """The job's settings, the notices from reading its file, and what has happened to it."""
+        return wire.decode_details(self._ask("GetJob", pb.GetJobRequest(id=job_id, with_details=True)).details)
+
+    def jobs(
+        self,
+        page_size: int = 100,
+        *,
+        states: str | Iterable[str] = (),
+        labels: Mapping[str, str] | None = None,
+        user: str | None = None,
+    ) -> Iterator[JobStatus]:
+        """The jobs that you may see, newest first: in any of `states`, and with all `labels` ("" for any value)."""
+        try:
+            wanted = [wire.encode_state(State(state)) for state in ([states] if isinstance(states, str) else states)]
+        except ValueError as error:
+            raise InputError(f"{error}. Choose from {', '.join(State)}.") from None
+        request = pb.ListJobsRequest(page_size=page_size, states=wanted, labels=_texts(labels), user=user)
         while True:
             page = self._ask("ListJobs", request)
             yield from map(wire.decode_job, page.jobs)
@@ -145,8 +172,15 @@ class Client:
                 copy_result(folder, out, overwrite)
         return result
 
+    def retry(self, job_id: str, *, bootstrap: int | None = None, time_limit_s: float | None = None) -> JobStatus:
+        """Continue a failed job, or with `bootstrap` extend one that has ended. No replicate is computed twice."""
+        if bootstrap is not None:
+            bootstrap = parse(Settings, {"bootstrap": bootstrap}).bootstrap
+        request = pb.RetryJobRequest(id=job_id, bootstrap=bootstrap, time_limit_s=time_limit_s)
+        return wire.decode_job(self._ask("RetryJob", request).job)
+
     def cancel(self, job_id: str) -> JobStatus:
-        """Returns once the job has stopped."""
+        """Returns once the job has stopped. One that was being extended goes back to its earlier result."""
         return wire.decode_job(self._ask("CancelJob", pb.CancelJobRequest(id=job_id)).job)
 
     def delete(self, job_id: str) -> None:
@@ -176,6 +210,10 @@ class Client:
 
     def _ask(self, method: str, request: Any) -> Any:
         return self._channel.persist(lambda: self._channel.call(method, request))
+
+
+def _texts(labels: Mapping[str, Any] | None) -> dict[str, str]:
+    return {str(name): str(value) for name, value in (labels or {}).items()}
 
 
 def check_destination(out: "Location", overwrite: bool, data: Any, settings: Settings) -> None:

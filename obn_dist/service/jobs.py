@@ -1,14 +1,12 @@
-"""The life of an accepted job: waiting, running, ending, deletion.
+"""The accepted jobs: who may see them, and their start, end and deletion.
 
-Everything here runs on the server's one event loop. Calls are answered from memory, and the store is
-written at acceptance and at the end.
+Everything here runs on the server's one event loop, and calls are answered from memory. Acceptance and the end are
+on disk before anyone is told. Other changes follow within seconds.
 """
 
 import asyncio
 import logging
-import math
 import sqlite3
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -19,18 +17,19 @@ from typing import Any, TypeVar
 
 from grpc import StatusCode
 
+from obn_dist.service.attempts import Attempts
 from obn_dist.service.options import Limits
-from obn_dist.service.status import JobStatus, RunningEdge, ServiceError, State
+from obn_dist.service.queue import Queue
+from obn_dist.service.status import JobStatus, ServiceError, State
 from obn_dist.service.store import Record, Store
-from obn_dist.service.supervisor import Reply, Supervisor
+from obn_dist.service.supervisor import Supervisor
+from obn_dist.service.users import User
 
 logger = logging.getLogger(__name__)
 
-DISK_FULL = "The server's disk is full. Delete finished jobs or free some space, then submit the job again."
 HEARTBEAT_S = 10
-STORE_RETRY_S = 2
-MOST_CRASHES = 3
-"""Without progress in between. A job that brings the runner down must not do so for ever."""
+UPKEEP_S = 2
+_DAY_S = 86_400
 
 Value = TypeVar("Value")
 
@@ -39,29 +38,26 @@ Value = TypeVar("Value")
 class _Activity:
     """What only an unfinished job has."""
 
-    work: "asyncio.Task[tuple[State, str]]" = field(init=False)
+    attempts: Attempts
+    work: "asyncio.Task[tuple[State, str]]"
     life: "asyncio.Task[None]" = field(init=False)
-    changed: asyncio.Event = field(default_factory=asyncio.Event)
-    edges: tuple[RunningEdge, ...] = ()
-
-    def announce(self) -> None:
-        self.changed.set()
-        self.changed = asyncio.Event()
 
 
 class Jobs:
     def __init__(self, store: Store, supervisor: Supervisor, limits: Limits) -> None:
         self.store = store
         self._supervisor = supervisor
-        # One lane for each tenfold range of size: no job waits for a much larger one, and none starves.
-        self._lanes: dict[int, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(limits.parallel_jobs))
+        self._limits = limits
+        self._queue = Queue(limits.parallel_jobs)
         self._records: dict[str, Record] = {}
-        self._by_request: dict[str, Record] = {}
+        self._by_request: dict[tuple[str, str], Record] = {}
         self._active: dict[str, _Activity] = {}
+        self._unsaved: set[str] = set()
         self._background: set[asyncio.Task[Any]] = set()
         self._writing = asyncio.Lock()
         self._last_number = 0
         self._closing = False
+        self._disk_refuses = False
         for record in store.recover():
             self._enter(record)
 
@@ -69,60 +65,83 @@ class Jobs:
     def unfinished(self) -> int:
         return len(self._active)
 
-    def statuses(self) -> list[JobStatus]:
+    def records(self) -> list[Record]:
         """Safe to call from another thread."""
-        return [record.status for record in list(self._records.values())]
+        return list(self._records.values())
 
-    def status(self, job_id: str) -> JobStatus:
-        return self._record(job_id).status
+    def record(self, user: User, job_id: str) -> Record:
+        """Every call on a job comes through here. Another user's job cannot be told from none."""
+        record = self._records.get(job_id)
+        if record is None or not user.may_see(record.status.user):
+            raise ServiceError(
+                StatusCode.NOT_FOUND, f"There is no job {job_id[:64]!r}. 'obn jobs list' shows the jobs."
+            )
+        return record
 
-    def requested(self, request_id: str) -> JobStatus | None:
-        record = self._by_request.get(request_id)
-        return record.status if record else None
+    def status(self, record: Record) -> JobStatus:
+        activity = self._active.get(record.status.id)
+        return activity.attempts.status() if activity else record.status
 
-    def page(self, size: int, before: int | None) -> list[Record]:
-        newest_first = reversed(self._records.values())
-        return list(islice((r for r in newest_first if before is None or r.number < before), size))
+    def requested(self, user: str, request_id: str) -> Record | None:
+        """A job that can never give a result has no more claim to its request id."""
+        record = self._by_request.get((user, request_id))
+        return record if record and (record.has_upload or record.status.state is State.SUCCEEDED) else None
 
-    async def accept(self, status: JobStatus, size: float) -> JobStatus:
+    def page(self, user: User, size: int, before: int | None, wanted: Callable[[JobStatus], bool]) -> list[Record]:
+        older = (record for record in reversed(self._records.values()) if before is None or record.number < before)
+        return list(islice((r for r in older if user.may_see(r.status.user) and wanted(r.status)), size))
+
+    async def accept(self, record: Record, user: User) -> Record:
         """Take over a checked upload. If its request id was accepted meanwhile, that job is returned."""
         async with self._writing:
-            if earlier := self.requested(status.request_id):
+            if earlier := self.requested(user.name, record.status.request_id):
                 return earlier
-            record = Record(self._last_number + 1, size, status)
+            record.number = self._last_number + 1
+            record.note(f"Submitted by {user}.")
             await asyncio.to_thread(self.store.save, record)
             self._enter(record)
-        logger.info("Job %s accepted, size %.2g.", status.id, size)
-        return status
+        logger.info("Job %s accepted from %s, size %.2g.", record.status.id, user, record.size)
+        return record
 
-    async def watch(self, job_id: str) -> AsyncIterator[JobStatus]:
-        record, activity = self._record(job_id), self._active.get(job_id)
-        while activity and not record.status.has_ended:
-            changed = activity.changed
-            yield replace(record.status, edges=activity.edges)
+    async def reopen(self, record: Record, user: User, bootstrap: int, time_limit_s: float | None) -> None:
+        """Queue a job that has ended, for this many resamples."""
+        async with self._writing:
+            if self.record(user, record.status.id).status.has_ended:
+                reopened = record.reopened(bootstrap)
+                reopened.time_limit_s = time_limit_s
+                reopened.note(f"Continued by {user}, to {bootstrap:,} resamples.")
+                await asyncio.to_thread(self.store.save, reopened)
+                vars(record).update(vars(reopened))
+                self._begin(record)
+                logger.info("Job %s continued by %s, size %.2g.", record.status.id, user, record.size)
+
+    async def watch(self, record: Record) -> AsyncIterator[JobStatus]:
+        attempts = None
+        while activity := self._active.get(record.status.id):
+            attempts, changed = activity.attempts, activity.attempts.changed
+            yield replace(attempts.status(), edges=attempts.edges)
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), HEARTBEAT_S)
-        yield replace(record.status, edges=activity.edges if activity else ())
+        yield replace(record.status, edges=attempts.edges if attempts else ())
 
-    async def cancel(self, job_id: str) -> JobStatus:
-        record = self._record(job_id)
-        if activity := self._active.get(job_id):
+    async def cancel(self, record: Record, user: User) -> None:
+        if activity := self._active.get(record.status.id):
             if not activity.work.cancelling():
+                record.note(f"Cancelled by {user}.")
+                logger.info("Job %s is being cancelled by %s.", record.status.id, user)
                 activity.work.cancel()
             await asyncio.shield(activity.life)
-        if not record.status.has_ended:
+        if self._closing and not record.status.has_ended:
             raise ServiceError(StatusCode.UNAVAILABLE, "The server is stopping. Try again once it is back.")
-        return record.status
 
-    async def delete(self, job_id: str) -> None:
-        await self.cancel(job_id)
-        async with self._writing:
-            record = self._record(job_id)
-            await asyncio.to_thread(self.store.folder(job_id).remove)
-            del self._records[job_id]
-            self._by_request.pop(record.status.request_id, None)
-        await self._write(partial(self.store.forget, job_id))
-        logger.info("Job %s deleted.", job_id)
+    async def delete(self, record: Record, user: User) -> None:
+        while True:
+            if record.status.id in self._active:
+                record.finished_bootstrap = None
+                await self.cancel(record, user)
+            async with self._writing:
+                if self.record(user, record.status.id).status.has_ended:
+                    return await self._remove(record, f"by {user}")
 
     def detach(self, work: Coroutine[Any, Any, Value]) -> "asyncio.Future[Value]":
         """Let work finish even if the call that awaits it is broken off."""
@@ -134,88 +153,93 @@ class Jobs:
     def suspend(self) -> None:
         """Let go of the unfinished jobs without ending them: the next start continues them."""
         self._closing = True
-        for activity in self._active.values():
+        for job_id, activity in self._active.items():
+            self._unsaved.add(job_id)
             activity.work.cancel()
 
-    def _record(self, job_id: str) -> Record:
-        if job_id not in self._records:
-            raise ServiceError(
-                StatusCode.NOT_FOUND, f"There is no job {job_id[:64]!r}. 'obn jobs list' shows the jobs."
-            )
-        return self._records[job_id]
+    async def keep_up(self) -> None:
+        """Run until cancelled."""
+        while True:
+            await asyncio.sleep(UPKEEP_S)
+            await self.detach(self._expire())
+            await self.detach(self.save_changes())
+
+    async def save_changes(self) -> None:
+        for job_id in list(self._unsaved):
+            async with self._writing:
+                await self._save(job_id, self._records.get(job_id))
+
+    async def _expire(self) -> None:
+        if not (days := self._limits.keep_days):
+            return
+        now = datetime.now(UTC)
+
+        def is_old(record: Record) -> bool:
+            return record.status.ended is not None and (now - record.status.ended).total_seconds() > days * _DAY_S
+
+        for record in filter(is_old, self.records()):
+            async with self._writing:
+                if record.status.id in self._records and is_old(record):
+                    with suppress(OSError):
+                        await self._remove(record, f"after {days:g} days")
+
+    async def _remove(self, record: Record, why: str) -> None:
+        status = record.status
+        await asyncio.to_thread(self.store.folder(status.id).remove)
+        del self._records[status.id]
+        if self._by_request.get((status.user, status.request_id)) is record:
+            del self._by_request[status.user, status.request_id]
+        await self._save(status.id, None)
+        logger.info("Job %s deleted %s.", status.id, why)
 
     def _enter(self, record: Record) -> None:
+        status = record.status
         self._last_number = record.number
-        self._records[record.status.id] = record
-        if record.status.request_id:
-            self._by_request[record.status.request_id] = record
-        if not record.status.has_ended:
-            activity = self._active[record.status.id] = _Activity()
-            activity.work = asyncio.create_task(self._work(record, activity))
-            activity.life = asyncio.create_task(self._live(record, activity))
+        self._records[status.id] = record
+        if status.request_id:
+            self._by_request[status.user, status.request_id] = record
+        if not status.has_ended:
+            self._begin(record)
 
-    async def _work(self, record: Record, activity: _Activity) -> tuple[State, str]:
-        crashes = 0
-
-        def on_progress(answer: Reply) -> None:
-            nonlocal crashes
-            if answer["done"] > record.status.done:
-                crashes = 0
-            record.status = replace(record.status, done=answer["done"], total=answer["total"])
-            activity.edges = tuple(RunningEdge(*edge) for edge in answer["edges"])
-            activity.announce()
-
-        folder = self.store.folder(record.status.id)
-        async with self._lanes[int(math.log10(record.size))]:
-            await self._supervisor.ready.wait()
-            record.status = replace(record.status, state=State.RUNNING)
-            activity.announce()
-            while crashes < MOST_CRASHES:
-                answer = await self._supervisor.ask("run", folder, record.status.file_name, on_progress)
-                if answer["event"] == "done":
-                    return State.SUCCEEDED, ""
-                if answer["event"] == "disk full":
-                    return State.FAILED, DISK_FULL
-                if answer["event"] == "refused":
-                    return State.FAILED, answer["message"]
-                crashes += answer["event"] == "crashed"
-        return State.FAILED, (
-            f"The job crashed {MOST_CRASHES} times in a row. {answer['message']} "
-            "The server's log has the details; too little memory is a common cause."
-        )
+    def _begin(self, record: Record) -> None:
+        job_id = record.status.id
+        save_soon = partial(self._unsaved.add, job_id)
+        attempts = Attempts(record, self.store.folder(job_id), self._queue, self._supervisor, self._limits, save_soon)
+        activity = self._active[job_id] = _Activity(attempts, asyncio.create_task(attempts.until_the_end()))
+        activity.life = asyncio.create_task(self._live(record, activity))
 
     async def _live(self, record: Record, activity: _Activity) -> None:
+        job_id = record.status.id
         try:
             state, error = await activity.work
         except asyncio.CancelledError:
             state, error = State.CANCELLED, ""
         if self._closing:
             return
-        ended = replace(record.status, state=state, error=error, ended=datetime.now(UTC))
-        await self._write(partial(self._record_end, replace(record, status=ended)))
-        record.status = ended
-        del self._active[ended.id]
-        activity.announce()
-        logger.info("Job %s %s.%s", ended.id, state, f" {error}" if error == DISK_FULL else "")
+        async with self._writing:
+            if state is State.CANCELLED and record.finished_bootstrap is not None:
+                # Cancelling an extension must not cost the result that was being extended.
+                changed = record.reopened(record.finished_bootstrap)
+                changed.note(f"Going back to {record.finished_bootstrap:,} resamples.")
+            else:
+                changed = record.ended(state, error)
+            await self._save(job_id, changed)
+            vars(record).update(vars(changed))
+            del self._active[job_id]
+            if record.status.has_ended:
+                logger.info("Job %s %s.", job_id, state)
+            else:
+                self._begin(record)
+        activity.attempts.announce()
 
-    def _record_end(self, record: Record) -> None:
-        folder = self.store.folder(record.status.id)
-        if not folder.path.exists():
-            return
-        if record.status.state is not State.SUCCEEDED:
-            # On a full disk this makes room for the row.
-            folder.tidy(record.status.state)
-        self.store.save(record)
-        folder.tidy(record.status.state)
-
-    async def _write(self, change: Callable[[], None], is_retry: bool = False) -> None:
-        """If the disk refuses, the server goes on from memory and keeps trying."""
+    async def _save(self, job_id: str, record: Record | None) -> None:
+        """Call it under the lock. If the disk refuses, the server goes on from memory and keeps trying."""
+        self._unsaved.discard(job_id)
         try:
-            if is_retry:
-                await asyncio.sleep(STORE_RETRY_S)
-            async with self._writing:
-                await asyncio.to_thread(change)
+            await asyncio.to_thread(partial(self.store.save, record) if record else partial(self.store.forget, job_id))
+            self._disk_refuses = False
         except (sqlite3.Error, OSError) as error:
-            if not is_retry:
+            self._unsaved.add(job_id)
+            if not self._disk_refuses:
                 logger.error("Cannot write the job state (%s). Trying again until it works.", error)
-            self.detach(self._write(change, is_retry=True))
+            self._disk_refuses = True

@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, st
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from obn_dist.errors import InputError
+from obn_dist.service.attempts import ROOM
 from obn_dist.service.intake import Intake
 from obn_dist.service.jobs import Jobs
 from obn_dist.service.options import Address
@@ -26,7 +27,7 @@ class Metrics:
         self._registry.register(self)
 
     def collect(self) -> Iterator[Metric]:
-        statuses = self._jobs.statuses()
+        statuses = [record.status for record in self._jobs.records()]
         counts = Counter(status.state for status in statuses)
         jobs = GaugeMetricFamily("obn_jobs", "Jobs on the server", labels=["state"])
         for state in State:
@@ -34,6 +35,8 @@ class Metrics:
         yield jobs
         left = sum(status.total - status.done for status in statuses if not status.has_ended)
         yield GaugeMetricFamily("obn_replicates_left", "Replicates that running jobs still need", left)
+        paused = sum(status.waiting_for == ROOM for status in statuses)
+        yield GaugeMetricFamily("obn_jobs_paused", "Jobs that wait for room on the disk", paused)
         yield GaugeMetricFamily("obn_ready", "1 while jobs can run", self._supervisor.ready.is_set())
         yield CounterMetricFamily("obn_upload_bytes", "Bytes received", self._intake.bytes_received)
         yield CounterMetricFamily("obn_runner_restarts", "Restarts of the runner", self._supervisor.restarts)

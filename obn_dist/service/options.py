@@ -14,6 +14,7 @@ from obn_dist.errors import InputError
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 CHUNK_BYTES = 2**20
+MOST_LABELS, LONGEST_LABEL = 32, 128
 KEEPALIVE_MS = 30_000
 TOKEN_VARIABLE = "OBN_TOKEN"
 AUTHORIZATION = "authorization"
@@ -25,8 +26,13 @@ class Limits(BaseModel):
     max_upload_mb: float = Field(2000, gt=0, description="the largest file, in millions of bytes")
     max_queue: int = Field(1000, ge=1, description="the most unfinished jobs, uploads included")
     max_job_size: float = Field(1e13, gt=0, description="the most rows × items × (bootstrap + 1) × restarts")
-    parallel_jobs: int = Field(4, ge=1, description="jobs that run at once in each tenfold range of size")
-    upload_timeout_s: float = Field(60, gt=0, description="how long an upload may stay silent")
+    parallel_jobs: int = Field(4, ge=1, description="jobs that run at once in each tenfold range of cost")
+    upload_timeout_s: float = Field(60, gt=0, description="how long an upload may take for 64 KB")
+    max_user_queue: int = Field(200, ge=1, description="the most unfinished jobs of one named user")
+    max_user_mb: float = Field(20_000, gt=0, description="the most data and results of one named user")
+    time_limit_s: float | None = Field(None, gt=0, description="a job fails once it has run this long")
+    keep_days: float | None = Field(None, gt=0, description="delete jobs this long after they end; default: never")
+    runner_timeout_s: float = Field(20, ge=5, description="how long the runner may be silent before it is replaced")
 
 
 class Address(NamedTuple):

@@ -1,40 +1,46 @@
-"""The server's child process, which reads the uploads and drives Ray.
+"""The server's child process, which drives Ray and gives each job a process of its own.
 
-Apart from the server, it cannot delay status calls by holding the interpreter, and a file that crashes a
-reader costs only a restart. It takes orders as JSON lines on standard input, answers on standard output,
-and ends when that input closes, as it does when the server is killed.
+It reads no upload and writes no result itself, so whatever a job does can bring down only that job. It takes orders
+as JSON lines on standard input, replies on standard output, and ends when that input closes, as it does when the
+server is killed.
 """
 
 import json
 import logging
+import math
+import multiprocessing
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.process import BaseProcess
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, TextIO
 
-import pyarrow as pa
+import psutil
 from filelock import FileLock
 
-import obn_dist.report.page  # noqa: F401  Slow to import, which the first job should not pay for.
-from obn_dist.api.run import Job, Progress, prepare, run
 from obn_dist.cluster.connection import connect
-from obn_dist.cluster.scheduler import Cancelled, Cluster
+from obn_dist.cluster.relay import Lender, Line
+from obn_dist.cluster.scheduler import Cluster
+from obn_dist.cluster.tasks import TaskLost
 from obn_dist.errors import InputError
+from obn_dist.service import execution
 from obn_dist.service.options import log_with_times
-from obn_dist.service.store import JobFolder, is_disk_full
-from obn_dist.settings import Resources, stored_settings
+from obn_dist.service.supervisor import EXIT_GRACE_S, PULSE_S, Reply
+from obn_dist.settings import Resources
 
 logger = logging.getLogger("obn_dist.service")
 
-PROGRESS_INTERVAL_S = 0.25
-MOST_RUNNING_EDGES = 1000
-EXIT_GRACE_S = 8
+STOP_GRACE_S = 2
+"""For a job to save its last replicates, before its process is killed."""
+_POLL_S = 0.1
+# macOS's own libraries do not survive a fork, so there each job takes seconds to start.
+_PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 
 
 class Replies:
@@ -47,73 +53,102 @@ class Replies:
             print(json.dumps({"event": event, "id": job_id, **content}), file=self._pipe, flush=True)
 
 
-def _read(folder: JobFolder, file_name: str) -> Job:
-    if not (folder.settings.exists() and (folder.upload / file_name).exists()):
-        raise InputError("The job's upload is no longer on the server. Submit the job again.")
+@contextmanager
+def _job_process(order: dict[str, Any], cores: int) -> Iterator[tuple[BaseProcess, Line]]:
+    ours, theirs = _PROCESSES.Pipe()
+    process = _PROCESSES.Process(target=execution.main, args=(order, theirs, cores))
+    with theirs:
+        process.start()
     try:
-        return prepare(folder.upload / file_name, stored_settings(json.loads(folder.settings.read_bytes())))
+        yield process, Line(ours)
     finally:
-        # Arrow would keep several times the size of the largest file ever read.
-        pa.default_memory_pool().release_unused()
+        # Not process.kill(), which takes the job for ended if the template has died.
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(process.pid).kill()
+        process.join()
 
 
-def _describe(job: Job) -> dict[str, Any]:
-    cells = sum(survey.codes.size for survey in job.surveys.values())
-    return {
-        "size": float(cells * (job.settings.bootstrap + 1) * job.settings.restarts),
-        "notices": job.notices,
-    }
+def _last_reply(line: Line, lender: Lender, cancel: threading.Event, job_id: str, replies: Replies) -> Reply | None:
+    """None if the process died."""
+    kill_at = math.inf
+    while time.monotonic() < kill_at:
+        if cancel.is_set():
+            kill_at = min(kill_at, time.monotonic() + STOP_GRACE_S)
+            lender.stop()
+        if line.connection.poll(_POLL_S):
+            match line.receive():
+                case ("gone",):
+                    return None
+                case "reply", {"event": "progress"} as reply:
+                    replies.send(job_id=job_id, **reply)
+                case "reply", reply:
+                    return reply
+                case message:
+                    lender.hear(message)
+    return {"event": "stopped"}
 
 
-def _reporter(answers: Replies, job_id: str) -> Callable[[Progress], None]:
-    due = 0.0
+def _outcome(order: dict[str, Any], cluster: Cluster, cancel: threading.Event, replies: Replies) -> Reply:
+    with _job_process(order, cluster.cores) as (process, line):
+        lender = Lender(cluster, order["user"], line)
+        try:
+            reply = _last_reply(line, lender, cancel, order["id"], replies)
+        finally:
+            lender.stop()
+    lender.close()
+    line.connection.close()
 
-    def report(progress: Progress) -> None:
-        nonlocal due
-        if time.monotonic() < due and progress.done < progress.total:
-            return
-        edges = progress.edges().head(MOST_RUNNING_EDGES)
-        rows = edges[["group", "from", "to", "probability"]].to_json(orient="values")
-        answers.send("progress", job_id, done=progress.done, total=progress.total, edges=json.loads(rows))
-        due = time.monotonic() + PROGRESS_INTERVAL_S
+    if (error := lender.failure) is None:
+        status = process.exitcode or 0
+        cause = signal.strsignal(-status) if status < 0 else f"status {status}"
+        return reply or {"event": "crashed", "message": f"Its process ended ({cause})."}
+    if fault := cluster.fault():
+        return {"event": "unable", "message": fault}
+    if isinstance(error, InputError):
+        return {"event": "crashed" if isinstance(error, TaskLost) else "refused", "message": str(error)}
+    logger.error("A task of job %s met an unexpected error.", order["id"], exc_info=error)
+    return {"event": "crashed", "message": f"A task met a {type(error).__name__}."}
 
-    return report
 
-
-def _carry_out(order: dict[str, Any], cluster: Cluster, cancel: threading.Event, answers: Replies) -> None:
-    job_id, folder = order["id"], JobFolder(Path(order["folder"]))
+def _carry_out(order: dict[str, Any], cluster: Cluster, cancel: threading.Event, replies: Replies) -> None:
     try:
-        job = _read(folder, order["file_name"])
-        if order["verb"] == "run":
-            # After an upgrade of the package, the replicates from before may count as another analysis.
-            run(job, cluster, folder.result, _reporter(answers, job_id), cancel, overwrite=True)
-        answers.send("done", job_id, **_describe(job))
-    except Cancelled:
-        answers.send("stopped", job_id)
+        replies.send(job_id=order["id"], **_outcome(order, cluster, cancel, replies))
     except Exception as error:
-        # Clients see their file under its own name, as on the command line, and no path of the server.
-        message = str(error).replace(f"{folder.upload}{os.sep}", "").replace(f"{folder.path}{os.sep}", "")
-        if is_disk_full(error):
-            answers.send("disk full", job_id)
-        elif type(error.__cause__).__module__.startswith("ray.") and isinstance(error, InputError):
-            # Ray itself failed, perhaps for good. A new runner starts or joins it afresh.
-            answers.send("unable", job_id, message=f"Ray lost a task ({type(error.__cause__).__name__}).")
-        elif isinstance(error, InputError):
-            answers.send("refused", job_id, message=message)
-        else:
-            logger.exception("Job %s met an unexpected error.", job_id)
-            answers.send("crashed", job_id, message=f"It met a {type(error).__name__}.")
+        replies.send("unable", message=f"The runner cannot tend a job's process ({error!r}).")
 
 
-def _serve(orders: "SimpleQueue[dict[str, Any]]", cluster: Cluster, answers: Replies) -> None:
+def _kill_frozen(frozen_before: set[psutil.Process]) -> set[psutil.Process]:
+    """A stopped process would hold its job for ever, where a dead one is replaced. Gives those stopped now."""
+    frozen = set()
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if process.status() == psutil.STATUS_STOPPED:
+                frozen.add(process)
+                if process in frozen_before:
+                    process.kill()
+    return frozen
+
+
+def _serve(orders: "SimpleQueue[dict[str, Any]]", cluster: Cluster, replies: Replies) -> None:
     under_way: dict[str, tuple[threading.Thread, threading.Event]] = {}
+    frozen: set[psutil.Process] = set()
+    pulse_due = 0.0
     try:
         while True:
-            order = orders.get()
+            if time.monotonic() >= pulse_due:
+                if fault := cluster.fault():
+                    raise InputError(fault)
+                frozen = _kill_frozen(frozen)
+                replies.send("pulse")
+                pulse_due = time.monotonic() + PULSE_S
+            try:
+                order = orders.get(timeout=max(0, pulse_due - time.monotonic()))
+            except Empty:
+                continue
             under_way = {job_id: pair for job_id, pair in under_way.items() if pair[0].is_alive()}
             if order["verb"] != "stop":
                 cancel = threading.Event()
-                thread = threading.Thread(target=_carry_out, args=(order, cluster, cancel, answers), daemon=True)
+                thread = threading.Thread(target=_carry_out, args=(order, cluster, cancel, replies), daemon=True)
                 under_way[order["id"]] = thread, cancel
                 thread.start()
             elif order["id"] in under_way:
@@ -132,41 +167,42 @@ def _listen(pipe: TextIO, orders: "SimpleQueue[dict[str, Any]]") -> None:
             orders.put(json.loads(line))
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
     time.sleep(EXIT_GRACE_S)
-    os._exit(1)
+    os.killpg(0, signal.SIGKILL)
 
 
 def _take_standard_streams() -> tuple[TextIO, TextIO]:
-    """Ray's processes must neither write into the answers nor keep the pipes open."""
-    orders, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    """Ray's processes must neither write into the replies nor keep the pipes open."""
+    orders, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    return orders, answers
+    return orders, replies
 
 
 def main(state: str, resources: str) -> None:
-    order_pipe, answer_pipe = _take_standard_streams()
-    answers = Replies(answer_pipe)
+    order_pipe, reply_pipe = _take_standard_streams()
+    replies = Replies(reply_pipe)
     orders: SimpleQueue[dict[str, Any]] = SimpleQueue()
     log_with_times()
     # A shell starts background commands with this signal ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         threading.Thread(target=_listen, args=(order_pipe, orders), daemon=True).start()
+        _PROCESSES.set_forkserver_preload(["obn_dist.service.template", "obn_dist.service.runner"])
+        # A process with nothing to do, so that the template loads while Ray starts.
+        template = threading.Thread(target=_PROCESSES.Process().start, daemon=True)
+        template.start()
         # The runner of a killed server may still be writing its last replicates.
         with (
             FileLock(Path(state) / "runner.lock"),
             connect(Resources.model_validate_json(resources), eager=True) as cluster,
         ):
-            answers.send("ready")
-            _serve(orders, cluster, answers)
+            template.join()
+            replies.send("ready")
+            _serve(orders, cluster, replies)
     except InputError as error:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server interrupts as soon as it has this answer.
-        answers.send("unable", message=str(error))
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server interrupts as soon as it has this reply.
+        replies.send("unable", message=str(error))
     except KeyboardInterrupt:
         pass
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -47,7 +47,7 @@ async def serve(state: Path, access: Access, limits: Limits, resources: Resource
 
     with ExitStack() as held:
         store = held.enter_context(open_store(state))
-        supervisor = Supervisor(store.root, resources)
+        supervisor = Supervisor(store.root, resources, limits.runner_timeout_s)
         jobs = Jobs(store, supervisor, limits)
         held.callback(jobs.suspend)
         intake = Intake(jobs, supervisor, limits)
@@ -70,14 +70,19 @@ async def serve(state: Path, access: Access, limits: Limits, resources: Resource
         health_pb2_grpc.add_HealthServicer_to_server(probes, server)
         reflection.enable_server_reflection([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
         runner = asyncio.create_task(supervisor.keep_alive(set_readiness))
-        runner.add_done_callback(lambda _: stop.set())
+        upkeep = asyncio.create_task(jobs.keep_up())
+        for duty in (runner, upkeep):
+            duty.add_done_callback(lambda _: stop.set())
         await server.start()
         logger.info("Listening on %s, with state in %s", address, store.root)
 
         await stop.wait()
         jobs.suspend()
         runner.cancel()
+        upkeep.cancel()
         await server.stop(STOP_GRACE_S)
-        with suppress(asyncio.CancelledError):
-            await runner
+        await jobs.save_changes()
+        for duty in (runner, upkeep):
+            with suppress(asyncio.CancelledError):
+                await duty
         logger.info("Stopped. Unfinished jobs, which continue at the next start: %d.", jobs.unfinished)

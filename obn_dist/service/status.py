@@ -1,6 +1,6 @@
 """A job as the server records it and a client sees it, and the error that crosses the wire."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +9,8 @@ from obn_dist.errors import InputError
 
 if TYPE_CHECKING:
     from grpc import StatusCode
+
+    from obn_dist.settings import Settings
 
 
 class State(StrEnum):
@@ -39,6 +41,11 @@ class JobStatus:
     ended: datetime | None = None
     edges: tuple[RunningEdge, ...] = ()
     """The most probable edges so far. Only a watch fills it."""
+    user: str = ""
+    labels: dict[str, str] = field(default_factory=dict, hash=False)
+    queue_position: int = 0
+    """Among its user's waiting jobs of about the same cost, from 1. A listing leaves it at 0."""
+    waiting_for: str = ""
 
     @property
     def has_ended(self) -> bool:
@@ -46,10 +53,23 @@ class JobStatus:
 
     def why_no_result(self) -> str:
         if self.state is State.FAILED:
-            return f"Job {self.id} failed: {self.error}"
+            return f"Job {self.id} failed: {self.error} 'obn jobs retry {self.id}' continues it."
         if self.state is State.CANCELLED:
             return f"Job {self.id} was cancelled, so it has no result. Submit it again."
         return f"Job {self.id} is still {self.state}. Wait for it with 'obn jobs watch {self.id}'."
+
+
+class JobEvent(NamedTuple):
+    time: datetime
+    text: str
+
+
+@dataclass(frozen=True)
+class JobDetails:
+    settings: "Settings | None"
+    """None if the job ended without a result under release 0.1.0."""
+    notices: tuple[str, ...]
+    events: tuple[JobEvent, ...]
 
 
 class ServiceError(InputError):

@@ -1,64 +1,105 @@
-"""Job state on disk, format 1: a row in SQLite and a folder for each job.
+"""Job state on disk, format 2: a row in SQLite and a folder for each job.
 
 A job exists while it has both. Submitting writes the row last and deleting removes the folder first,
 so whatever a crash leaves with only one of the two is swept away at the next start.
 """
 
-import errno
+import hashlib
+import json
 import os
 import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
-from datetime import datetime
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
 
 from obn_dist.errors import InputError
-from obn_dist.service.status import JobStatus, State
+from obn_dist.service.status import JobEvent, JobStatus, State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DATABASE = "jobs.sqlite"
 SERVER_LOCK = "server.lock"
-
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE jobs (
-    number INTEGER PRIMARY KEY,
-    size REAL NOT NULL,
-    id TEXT NOT NULL UNIQUE,
-    request_id TEXT NOT NULL,
-    file_name TEXT NOT NULL,
-    created TEXT NOT NULL,
-    state TEXT NOT NULL,
-    done INTEGER NOT NULL,
-    total INTEGER NOT NULL,
-    error TEXT NOT NULL,
-    ended TEXT
-);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+MOST_EVENTS = 100
+_LEAST_ROOM_BYTES = 2**20
+_INSERT = "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)"
 
 
-@dataclass(slots=True)
+@dataclass
 class Record:
-    number: int
-    """The order of acceptance."""
-    size: float
     status: JobStatus
+    settings: dict[str, Any] | None
+    """As JSON. Format 1 did not keep those of a job that ended without a result."""
+    number: int = 0
+    """The order of acceptance."""
+    size: float = 0.0
+    data_sha256: str = ""
+    """Empty once the upload is gone."""
+    stored_bytes: int = 0
+    time_limit_s: float | None = None
+    run_s: float = 0.0
+    """Since it was submitted or last continued."""
+    finished_bootstrap: int | None = None
+    """The resamples of the result that it has had."""
+    notices: tuple[str, ...] = ()
+    events: tuple[JobEvent, ...] = ()
+
+    @property
+    def has_upload(self) -> bool:
+        return bool(self.data_sha256)
+
+    @property
+    def bootstrap(self) -> int:
+        assert self.settings
+        return self.settings["bootstrap"]
+
+    def note(self, event: str) -> None:
+        self.events = (*self.events, JobEvent(datetime.now(UTC), event))[-MOST_EVENTS:]
+
+    def ended(self, state: State, error: str) -> Self:
+        ended = replace(
+            self, status=replace(self.status, state=state, error=error, ended=datetime.now(UTC), waiting_for="")
+        )
+        if state is State.CANCELLED:
+            ended.data_sha256 = ""
+        else:
+            ended.note(f"{state.capitalize()}. {error}".strip())
+        if state is State.SUCCEEDED:
+            ended.finished_bootstrap = self.bootstrap
+        return ended
+
+    def reopened(self, bootstrap: int) -> Self:
+        assert self.settings
+        total = self.status.total // self.bootstrap * bootstrap if self.bootstrap else 0
+        done = min(self.status.done, total)
+        return replace(
+            self,
+            status=replace(
+                self.status, state=State.QUEUED, error="", ended=None, waiting_for="", done=done, total=total
+            ),
+            settings=self.settings | {"bootstrap": bootstrap},
+            size=self.size * (bootstrap + 1) / (self.bootstrap + 1),
+            run_s=0.0,
+        )
+
+
+_RECORD = TypeAdapter(Record)
+_NOT_STORED = {"status": {"edges", "queue_position", "waiting_for"}}
+
+
+def _row(record: Record) -> tuple[int, str, str]:
+    return record.number, record.status.id, _RECORD.dump_json(record, exclude=_NOT_STORED).decode()
 
 
 @dataclass(frozen=True)
 class JobFolder:
     path: Path
-
-    @property
-    def settings(self) -> Path:
-        return self.path / "settings.json"
 
     @property
     def upload(self) -> Path:
@@ -73,8 +114,18 @@ class JobFolder:
             _remove(entry)
 
     def tidy(self, state: State) -> None:
-        """The answers are needed only until the job ends."""
-        self.keep_only(*([self.result] if state is State.SUCCEEDED else []))
+        self.keep_only(*([] if state is State.CANCELLED else [self.upload, self.result]))
+
+    def size(self) -> int:
+        total = 0
+        for folder, _, names in os.walk(self.path):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    total += Path(folder, name).stat().st_size
+        return total
+
+    def has_room(self) -> bool:
+        return shutil.disk_usage(self.path).free >= _LEAST_ROOM_BYTES
 
     def remove(self) -> None:
         if self.path.exists():
@@ -98,16 +149,6 @@ def _remove(path: Path) -> None:
         path.unlink()
 
 
-def is_disk_full(error: BaseException | None) -> bool:
-    while error is not None:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return True
-        if isinstance(error, sqlite3.Error) and error.sqlite_errorcode == sqlite3.SQLITE_FULL:
-            return True
-        error = error.__cause__ or error.__context__
-    return False
-
-
 class Store:
     """Its methods block, and may be called from any thread."""
 
@@ -122,47 +163,33 @@ class Store:
     def recover(self) -> list[Record]:
         """Every job, oldest first, after finishing what a crash interrupted."""
         records = []
-        for number, size, *names, created, state, done, total, error, ended in self._database.execute(
-            "SELECT * FROM jobs ORDER BY number"
-        ).fetchall():
-            job_id, request_id, file_name = names
-            status = JobStatus(
-                job_id,
-                request_id,
-                file_name,
-                datetime.fromisoformat(created),
-                State(state),
-                done,
-                total,
-                error,
-                datetime.fromisoformat(ended) if ended else None,
-            )
-            if not self.folder(job_id).path.exists():
-                self.forget(job_id)
+        for (text,) in self._database.execute("SELECT record FROM jobs ORDER BY number").fetchall():
+            record = _RECORD.validate_json(text)
+            folder = self.folder(record.status.id)
+            if not folder.path.exists():
+                # On a full disk the row stays until the next start.
+                with suppress(sqlite3.OperationalError):
+                    self.forget(record.status.id)
                 continue
-            if status.has_ended:
-                self.folder(job_id).tidy(status.state)
-            records.append(Record(number, size, status))
+            folder.tidy(record.status.state)
+            if not folder.upload.exists():
+                record.data_sha256 = ""
+            if record.status.state is State.RUNNING:
+                record.status = replace(record.status, state=State.QUEUED)
+                record.note("Interrupted: the server stopped.")
+            records.append(record)
         JobFolder(self.root / "jobs").keep_only(*(self.folder(record.status.id).path for record in records))
         return records
 
     def save(self, record: Record) -> None:
-        status = record.status
-        row = (
-            record.number,
-            record.size,
-            status.id,
-            status.request_id,
-            status.file_name,
-            status.created.isoformat(),
-            status.state.value,
-            status.done,
-            status.total,
-            status.error,
-            status.ended.isoformat() if status.ended else None,
-        )
+        """Also brings its count of bytes up to date."""
+        folder = self.folder(record.status.id)
+        if record.status.state is State.CANCELLED:
+            # First, since on a full disk this makes room for the row.
+            folder.tidy(State.CANCELLED)
+        record.stored_bytes = folder.size() + len(_row(record)[-1])
         with self._writing, self._database:
-            self._database.execute(f"INSERT OR REPLACE INTO jobs VALUES ({','.join('?' * len(row))})", row)
+            self._database.execute(_INSERT, _row(record))
 
     def forget(self, job_id: str) -> None:
         with self._writing, self._database:
@@ -206,13 +233,38 @@ def _check_format(root: Path, database: sqlite3.Connection) -> None:
             f"{root} holds job state in format {version}, but this version of obn_dist reads only up to "
             f"format {FORMAT_VERSION}. Upgrade obn_dist or choose another --state."
         )
-    if version == 0:
-        # Job folders beside an empty database mean that it was lost. Recovery would sweep them all away.
-        if (root / "jobs").exists():
-            raise _foreign(root)
-        database.executescript(_SCHEMA)
+    # Job folders beside an empty database mean that it was lost. Recovery would sweep them all away.
+    if version == 0 and (root / "jobs").exists():
+        raise _foreign(root)
     # File names and error messages can be sensitive too.
     database.execute("PRAGMA secure_delete = ON")
+    if version < FORMAT_VERSION:
+        # One transaction, and no file is touched: a crash leaves the old format whole.
+        with database:
+            database.execute("BEGIN")
+            old_rows = database.execute("SELECT * FROM jobs").fetchall() if version else []
+            database.execute("DROP TABLE IF EXISTS jobs")
+            database.execute("CREATE TABLE jobs (number INTEGER PRIMARY KEY, id TEXT UNIQUE, record TEXT NOT NULL)")
+            database.executemany(_INSERT, (_row(_from_format_1(root, *row)) for row in old_rows))
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _from_format_1(root: Path, number: int, size: float, *columns: Any) -> Record:
+    names = "id", "request_id", "file_name", "created", "state", "done", "total", "error", "ended"
+    row = {"status": dict(zip(names, columns, strict=True)), "settings": None, "number": number, "size": size}
+    record = _RECORD.validate_python(row)
+    folder = JobFolder(root / "jobs" / record.status.id)
+    # A job whose files are damaged fails by itself later, and must not keep the server from starting.
+    with suppress(FileNotFoundError, ValueError, KeyError):
+        if record.status.state is State.SUCCEEDED:
+            record.settings = json.loads((folder.result / "summary.json").read_bytes())["settings"]
+            record.finished_bootstrap = record.bootstrap
+        elif not record.status.has_ended:
+            record.settings = json.loads((folder.path / "settings.json").read_bytes())
+            with (folder.upload / record.status.file_name).open("rb") as upload:
+                record.data_sha256 = hashlib.file_digest(upload, "sha256").hexdigest()
+    record.stored_bytes = folder.size()
+    return record
 
 
 def _foreign(root: Path) -> InputError:

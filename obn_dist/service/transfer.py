@@ -41,12 +41,8 @@ class Upload:
         # A server takes a backslash for a folder, and protobuf refuses a name that is not UTF-8.
         return cls(path.name.replace("\\", "_").encode(errors="replace").decode(), size, path)
 
-    def parts(self, settings: pb.Settings, request_id: str) -> Iterator[pb.SubmitJobRequest]:
-        yield pb.SubmitJobRequest(
-            header=pb.SubmitJobHeader(
-                file_name=self.file_name, size_bytes=self.size, settings=settings, request_id=request_id
-            )
-        )
+    def parts(self, **header: Any) -> Iterator[pb.SubmitJobRequest]:
+        yield pb.SubmitJobRequest(header=pb.SubmitJobHeader(file_name=self.file_name, size_bytes=self.size, **header))
         with self._open() as file:
             while chunk := file.read(CHUNK_BYTES):
                 yield pb.SubmitJobRequest(chunk=chunk)

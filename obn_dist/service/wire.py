@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from obn_dist.codebook import codebook_text, parse_codebook
 from obn_dist.service.generated import jobs_pb2 as pb
-from obn_dist.service.status import JobStatus, RunningEdge, State
+from obn_dist.service.status import JobDetails, JobEvent, JobStatus, RunningEdge, State
 from obn_dist.settings import Settings, validate
 
 LONGEST_MESSAGE_BYTES = 7000
@@ -56,17 +56,25 @@ def decode_settings(message: pb.Settings) -> Settings:
     return validate(Settings, fields)
 
 
+def encode_state(state: State) -> "pb.JobState":
+    return getattr(pb, _STATE_PREFIX + state.name)
+
+
 def encode_job(status: JobStatus) -> pb.Job:
     return pb.Job(
         id=status.id,
         request_id=status.request_id,
         file_name=status.file_name,
-        state=_STATE_PREFIX + status.state.name,
+        state=encode_state(status.state),
         done=status.done,
         total=status.total,
         error=shorten(status.error),
         create_time=status.created,
         end_time=status.ended,
+        user=status.user,
+        labels=status.labels,
+        queue_position=status.queue_position,
+        waiting_for=status.waiting_for,
     )
 
 
@@ -82,6 +90,26 @@ def decode_job(job: pb.Job, edges: Iterable[pb.EdgeProbability] = ()) -> JobStat
         created=job.create_time.ToDatetime(UTC),
         ended=job.end_time.ToDatetime(UTC) if job.HasField("end_time") else None,
         edges=tuple(RunningEdge(edge.group or None, edge.source, edge.target, edge.probability) for edge in edges),
+        user=job.user,
+        labels=dict(sorted(job.labels.items())),
+        queue_position=job.queue_position,
+        waiting_for=job.waiting_for,
+    )
+
+
+def encode_details(details: JobDetails) -> pb.JobDetails:
+    return pb.JobDetails(
+        settings=encode_settings(details.settings) if details.settings else None,
+        notices=details.notices,
+        events=[pb.JobEvent(time=event.time, text=shorten(event.text)) for event in details.events],
+    )
+
+
+def decode_details(message: pb.JobDetails) -> JobDetails:
+    return JobDetails(
+        decode_settings(message.settings) if message.HasField("settings") else None,
+        tuple(message.notices),
+        tuple(JobEvent(event.time.ToDatetime(UTC), event.text) for event in message.events),
     )
 
 

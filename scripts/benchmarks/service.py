@@ -14,9 +14,9 @@ import numpy as np
 import psutil
 
 import obn_dist
-from tests.service.harness import ENDLESS, Server, eventually
+from tests.service.harness import ENDLESS, Server, eventually, progress_past
 
-CLIENTS, JOBS = 20, 200
+CLIENTS, JOBS, HUGE_JOBS = 20, 200, 50
 SMALL = {"bootstrap": 10}
 UPLOAD_ROWS, UPLOAD_COLUMNS = 1_000_000, 100
 
@@ -64,15 +64,29 @@ def _memory(server: Server) -> str:
     return f"{front:.0f} + {runner:.0f} MB"
 
 
-def _small_job(client: obn_dist.Client, data: Path) -> None:
+def _small_job_seconds(client: obn_dist.Client, data: Path) -> float:
     seconds = []
     for seed in range(11):
         start = time.perf_counter()
         client.learn(data, seed=seed, progress=False, **SMALL)
         seconds.append(time.perf_counter() - start)
-    _row(
-        "Small job (5 items, 300 rows, 10 resamples), upload to result: median", f"{np.median(seconds):.2f} s", "0.5 s"
-    )
+    return float(np.median(seconds))
+
+
+def _two_users(folder: Path, small: Path, huge: Path) -> None:
+    folder.mkdir()
+    (folder / "users.toml").touch()
+    with (
+        Server(folder, "--users", folder / "users.toml") as server,
+        server.client(token=server.add_user("greedy")) as greedy,
+        server.client(token=server.add_user("modest")) as modest,
+    ):
+        alone = _small_job_seconds(modest, small)
+        jobs = [greedy.submit(huge, seed=seed, **ENDLESS) for seed in range(HUGE_JOBS)]
+        progress_past(greedy, jobs[0])
+        beside = _small_job_seconds(modest, small)
+    figure = f"{beside:.2f} s, {beside / alone:.1f} times its time alone"
+    _row(f"Small job beside another user's {HUGE_JOBS} huge ones: median", figure, "3 times")
 
 
 def _many_clients(server: Server, data: Path, probed: str) -> None:
@@ -136,10 +150,12 @@ def main() -> None:
         small = folder / "small.csv"
         obn_dist.simulate(items=5, rows=300, seed=1, edge_probability=0.5).data.to_csv(small, index=False)
         first = client.wait(client.submit(small, **SMALL))
-        _small_job(client, small)
+        seconds = _small_job_seconds(client, small)
+        _row("Small job (5 items, 300 rows, 10 resamples), upload to result: median", f"{seconds:.2f} s", "0.5 s")
         _many_clients(server, small, first.id)
         _huge_job(server, client, folder, small)
         _large_upload(server, client, folder / "large.csv")
+        _two_users(folder / "shared", small, folder / "huge.csv")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import secrets
 import pytest
 
 import obn_dist
+from obn_dist.cli.main import main
 from tests.service.harness import Server
 
 
@@ -18,7 +19,9 @@ def survey(tmp_path_factory):
 def running_server(tmp_path_factory):
     limits = ["--max-upload-mb=30", "--max-queue=4", "--parallel-jobs=2", "--max-job-size=1e11", "--upload-timeout-s=3"]
     folder = tmp_path_factory.mktemp("server")
-    with Server(folder, "--workers=1", "--metrics=127.0.0.1:0", *limits, token=secrets.token_hex(16)) as server:
+    (folder / "users.toml").touch()
+    options = ["--workers=1", "--metrics=127.0.0.1:0", "--users", folder / "users.toml", *limits]
+    with Server(folder, *options, token=secrets.token_hex(16)) as server:
         yield server
 
 
@@ -39,3 +42,12 @@ def server(running_server, monkeypatch):
 def client(server):
     with server.client() as client:
         yield client
+
+
+@pytest.fixture
+def obn(capsys):
+    def run(*words, status=0):
+        assert main(list(map(str, words))) == status
+        return capsys.readouterr()
+
+    return run

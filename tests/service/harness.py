@@ -13,11 +13,14 @@ from pathlib import Path
 import grpc
 import pandas as pd
 import psutil
+import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from obn_dist import Client
 from obn_dist.service.generated import jobs_pb2 as pb
 from obn_dist.service.generated.jobs_pb2_grpc import JobServiceStub
+from obn_dist.service.status import ServiceError
+from obn_dist.service.users import Rights, editing_accounts, new_account
 from tests.runs import assert_same_replicates
 
 ROOT = Path(__file__).parents[2]
@@ -52,6 +55,7 @@ def alive(processes):
 class Server:
     def __init__(self, folder, *options, token=None, launcher=()):
         self.state = folder / "state"
+        self.users = folder / "users.toml"
         self.token = token
         self.address = "127.0.0.1:0"
         self._log = folder / "server.log"
@@ -84,6 +88,18 @@ class Server:
     def runner(self):
         return psutil.Process(self.process.pid).children()[0]
 
+    def job_processes(self):
+        """The children of the process that they are forked from."""
+        with suppress(psutil.Error):
+            for child in self.runner().children():
+                if "forkserver" in " ".join(child.cmdline()):
+                    return alive(child.children())
+        return []
+
+    def ray_folder(self):
+        keeper = next(child for child in self.runner().children() if "keeper.py" in " ".join(child.cmdline()))
+        return Path(keeper.cwd())
+
     def is_ready(self):
         with grpc.insecure_channel(self.address) as channel:
             answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
@@ -92,10 +108,17 @@ class Server:
     def client(self, **options):
         return Client(self.address, **{"token": self.token} | options)
 
+    def add_user(self, name):
+        """Gives their token."""
+        with editing_accounts(self.users) as accounts:
+            accounts[name], token = new_account(Rights())
+        return token
+
     @contextmanager
-    def raw(self):
+    def raw(self, token=None):
         """Calls by name, without the client's checks and retries."""
-        metadata = [("authorization", f"Bearer {self.token}")] if self.token else []
+        token = token or self.token
+        metadata = [("authorization", f"Bearer {token}")] if token else []
         with grpc.insecure_channel(self.address) as channel:
             stub = JobServiceStub(channel)
             yield lambda method, request: getattr(stub, method)(request, metadata=metadata)
@@ -134,6 +157,34 @@ class Server:
 
     def __exit__(self, *_):
         self.stop()
+
+
+def small_disk(state, megabytes):
+    """A `launcher` that keeps the state on a disk of its own, or None where this user cannot mount one."""
+    state.mkdir()
+    mount = f'mount -t tmpfs -o size={megabytes}m disk "$0" && exec "$@"'
+    launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, state]
+    return None if subprocess.run(["env", *launcher, "true"], capture_output=True).returncode else launcher
+
+
+def fill_disk(filler):
+    with suppress(OSError), filler.open("ab", buffering=0) as file:
+        while True:
+            file.write(bytes(2**16))
+
+
+def refusal(action, *arguments, **options):
+    with pytest.raises(ServiceError) as caught:
+        action(*arguments, **options)
+    return caught.value.status, str(caught.value)
+
+
+def progress_past(client, job_id, done=0):
+    return next(status.done for status in client.watch(job_id) if status.done > done)
+
+
+def events(client, job_id):
+    return [event.text for event in client.details(job_id).events]
 
 
 def header(file_name, size, request_id="", **settings):

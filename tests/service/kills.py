@@ -67,7 +67,7 @@ def kill_trial(server, stage, data, expected, out, rng, runner_too):
         assert [status.id for status in client.jobs()] == [job_id, *earlier]
         assert all(status.state == "succeeded" for status in client.jobs())
         stored = server.state / "jobs" / job_id
-        assert [path.name for path in stored.iterdir()] == ["result"]
+        assert {path.name for path in stored.iterdir()} == {"result", "upload"}
         assert {path.name for path in (stored / "result").iterdir()} == {path.name for path in out.iterdir()}
         assert not [path for path in out.iterdir() if path.is_dir() or path.name.startswith(".")]
     return moment, result.result().summary["resumed"]

@@ -9,17 +9,7 @@ import subprocess
 import pytest
 
 import obn_dist
-from obn_dist.cli.main import main
 from tests.service.harness import ROOT, assert_same_result, free_port
-
-
-@pytest.fixture
-def obn(capsys):
-    def run(*words, status=0):
-        assert main(list(map(str, words))) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def example(language, containing):
@@ -38,6 +28,24 @@ def test_a_job_from_submit_to_delete(server, obn, survey, tmp_path):
     assert str(server.state) not in "".join((tmp_path / name).read_text() for name in ("summary.json", "report.html"))
     obn("jobs", "delete", job_id)
     assert "no job" in obn("jobs", "show", job_id, status=2).err
+
+
+def test_labels_filters_and_what_show_tells(server, obn, survey):
+    def listed(*filters):
+        return [job["id"] for job in json.loads(obn("jobs", "list", "--json", *filters).out)]
+
+    first = obn("submit", survey, "--bootstrap", 2, "--label", "wave=1", "--label", "pilot", "--wait").out.strip()
+    second = obn("submit", survey, "--bootstrap", 1_000_000, "--label", "wave=2").out.strip()
+    assert listed("--label", "wave") == [second, first]
+    assert listed("--label", "wave=2") == listed("--state", "queued,running") == [second]
+    assert listed("--label", "pilot", "--state", "succeeded") == [first]
+    assert listed("--label", "pilot", "--label", "wave=2") == listed("--user", "anna") == []
+    assert "Choose from queued" in obn("jobs", "list", "--state", "over", status=2).err
+    assert "pilot wave=1" in obn("jobs", "list").out
+
+    shown = obn("jobs", "show", first).out
+    assert re.search(r"Settings:.* bootstrap +2\n.*Notices:.*site.*Events:.*Submitted.*Started.*Succeeded", shown, re.S)
+    assert json.loads(obn("jobs", "show", first, "--json").out)["settings"]["bootstrap"] == 2
 
 
 def test_submit_protects_another_analysis_before_it_uploads(server, obn, survey, tmp_path):
@@ -60,6 +68,8 @@ def test_watching_a_cancelled_job_exits_with_1(server, client, obn, survey):
 
 def test_bad_usage(server, obn, tmp_path):
     assert "Name the job" in obn("jobs", "cancel", status=2).err
+    assert "how many" in obn("jobs", "extend", "any", status=2).err
+    assert "is for 'obn jobs list'" in obn("jobs", "delete", "any", "--state", "failed", status=2).err
     assert "needs --out" in obn("jobs", "fetch", "any", status=2).err
     assert "Check the path" in obn("submit", tmp_path / "absent.csv", status=2).err
     assert "not a regular file" in obn("submit", tmp_path, status=2).err

@@ -14,7 +14,7 @@ from grpc import StatusCode
 import obn_dist
 from obn_dist.service.generated import jobs_pb2 as pb
 from obn_dist.service.status import ServiceError
-from tests.service.harness import ENDLESS, assert_same_result, eventually
+from tests.service.harness import ENDLESS, assert_same_result, events, eventually, refusal
 
 
 def test_a_job_equals_the_local_run_replicate_for_replicate(client, survey, tmp_path):
@@ -47,14 +47,42 @@ def test_a_data_frame_keeps_its_categories_gaps_and_groups(client, survey):
         assert_same_result(remote[group], local[group])
 
 
-def test_a_repeated_request_id_returns_the_first_job(client, server, survey):
+def test_a_repeated_request_id_returns_the_first_job(client, server, survey, tmp_path):
     with ThreadPoolExecutor(3) as threads:
         ids = set(threads.map(lambda _: client.submit(survey, request_id="once", bootstrap=0), range(3)))
-    assert ids == {client.submit(survey, request_id="once", bootstrap=9)}
+    assert ids == {client.submit(survey, request_id="once", bootstrap=0)}
+    (tmp_path / survey.name).write_bytes(survey.read_bytes().replace(b"north", b"NORTH"))
+    for data, bootstrap, difference in [
+        (survey, 9, "other settings (bootstrap)"),
+        (tmp_path / survey.name, 0, "other data"),
+    ]:
+        status, message = refusal(client.submit, data, request_id="once", bootstrap=bootstrap)
+        assert status is StatusCode.ALREADY_EXISTS
+        assert difference in message
     assert server.job_folders() == list(ids)
 
     client.delete(*ids)
     assert client.submit(survey, request_id="once", bootstrap=0) not in ids
+
+
+def test_a_cancelled_job_can_be_submitted_again_under_its_request_id(client, survey):
+    first = client.submit(survey, request_id="again", **ENDLESS)
+    client.cancel(first)
+    assert "Submit it again" in refusal(client.retry, first)[1]
+    second = client.submit(survey, request_id="again", **ENDLESS)
+    assert second != first
+    client.delete(first)
+    assert client.submit(survey, request_id="again", **ENDLESS) == second
+
+
+def test_exact_searches_that_were_guessed_short_give_way_to_a_short_job(client, survey):
+    """Their size is a small job's, and their seats are all that it has."""
+    data = obn_dist.simulate(items=17, rows=800, seed=1).data
+    settings = {"search": "exact", "max_parents": 8, "bootstrap": 20, "restarts": 1}
+    searches = [client.submit(data, seed=seed, **settings) for seed in range(3)]
+    assert len(client.learn(survey, bootstrap=5).replicates) == 5
+    assert not any(client.status(job_id).has_ended for job_id in searches)
+    assert eventually(lambda: any("Gave way to shorter jobs." in events(client, job_id) for job_id in searches))
 
 
 def test_pages_neither_skip_nor_repeat_when_jobs_come_and_go(client, survey):
@@ -95,6 +123,7 @@ def test_a_small_job_passes_huge_ones_and_cancelling_frees_the_cores(client, ser
     assert running.edges
     assert len(client.learn(survey, bootstrap=5).replicates) == 5
     assert [client.status(job_id).state for job_id in huge] == ["running", "running", "queued"]
+    assert [client.status(job_id).queue_position for job_id in huge] == [0, 0, 1]
     with server.raw() as call, pytest.raises(Exception, match=r"FAILED_PRECONDITION(.|\n)*still running"):
         list(call("DownloadResult", pb.DownloadResultRequest(id=huge[0])))
 
@@ -131,6 +160,7 @@ def test_state_is_private_and_deleting_leaves_no_trace(client, server, survey, t
     assert not any(b"smalltown" in path.read_bytes() for path in files)
     assert {path.name for path in files} == {"jobs.sqlite", "server.lock", "runner.lock"}
     assert "smalltown" not in server.log
+    assert stat.S_IMODE(server.ray_folder().stat().st_mode) == 0o700
 
 
 def test_the_token_shows_in_no_log_command_line_or_child_environment(client, server, survey):

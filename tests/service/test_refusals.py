@@ -10,14 +10,7 @@ from grpc import StatusCode
 
 import obn_dist
 from obn_dist.service.generated import jobs_pb2 as pb
-from obn_dist.service.status import ServiceError
-from tests.service.harness import chunk, eventually, header
-
-
-def refusal(action, *arguments, **options):
-    with pytest.raises(ServiceError) as caught:
-        action(*arguments, **options)
-    return caught.value.status, str(caught.value)
+from tests.service.harness import chunk, eventually, header, refusal
 
 
 def raw_refusal(server, method, request):
@@ -90,6 +83,8 @@ def test_malformed_data_gets_the_local_message(client, survey, tmp_path, monkeyp
         ([header("a.csv", 1), chunk(b"ab")], "announced 1"),
         ([header("a.csv", -1)], "announced -1"),
         ([header("a.csv", 0, "x" * 129)], "request_id"),
+        ([pb.SubmitJobRequest(header={"file_name": "a.csv", "labels": {"a": "x" * 129}})], "labels"),
+        ([pb.SubmitJobRequest(header={"file_name": "a.csv", "time_limit_s": float("nan")})], "time limit"),
         ([header("a.csv", 0, bootstrap=-1)], "bootstrap"),
         ([header("a.csv", 0, link="ü" * 20_000)], "choose one of probit"),
         ([header("a.csv", 0, codebook="codebook.toml")], "not valid TOML"),
@@ -110,12 +105,14 @@ def test_bad_pages_and_paths(client, server, survey):
     assert raw_refusal(server, "DownloadResult", outside)[0] is StatusCode.NOT_FOUND
 
 
-def test_a_silent_upload_times_out(server):
+@pytest.mark.parametrize("trickle", [b"", b"1"])
+def test_an_upload_that_only_trickles_times_out(server, trickle):
     released = threading.Event()
 
     def parts():
-        yield header("a.csv", 100)
-        released.wait()
+        yield header("a.csv", 10**6)
+        while not released.wait(0.1):
+            yield chunk(trickle)
 
     assert raw_refusal(server, "SubmitJob", parts())[0] is StatusCode.DEADLINE_EXCEEDED
     released.set()

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+import obn_dist
 from obn_dist import InputError
 from obn_dist.service.access import Access
 from obn_dist.service.options import Address
@@ -57,3 +58,8 @@ def test_an_empty_token_or_a_bad_certificate(tmp_path):
 def test_an_unreachable_cluster(tmp_path):
     cluster = f"127.0.0.1:{free_port()}"
     assert "Cannot reach a Ray" in refused("--state", tmp_path, "--listen", "127.0.0.1:0", "--address", cluster)
+
+
+def test_a_ray_client_address_is_refused_with_the_remedy(survey):
+    with pytest.raises(InputError, match=r"Ray Client.*HOST:PORT.*obn serve"):
+        obn_dist.learn(survey, address=f"ray://127.0.0.1:{free_port()}")

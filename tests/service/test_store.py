@@ -1,4 +1,4 @@
-"""Job state, format 1. The stored example must open for as long as the format is supported."""
+"""Job state. The stored example of format 1 must open for good."""
 
 import shutil
 import sqlite3
@@ -9,7 +9,7 @@ import pytest
 
 import obn_dist
 from obn_dist.service.store import open_store
-from tests.service.harness import Server, assert_same_result
+from tests.service.harness import Server, assert_same_result, refusal
 
 EXAMPLE = Path(__file__).with_name("state_format_1")
 
@@ -35,18 +35,40 @@ def test_a_server_continues_the_stored_example(state, tmp_path):
         "dropped": "cancelled",
         "waiting": "queued",
     }
-    expected = obn_dist.learn(next(state.rglob("survey.csv")), bootstrap=5, seed=7, link="logit", workers=1)
+    upload = next(state.rglob("survey.csv"))
+    expected = obn_dist.learn(upload, bootstrap=5, seed=7, link="logit", traits="none", workers=1)
     with Server(tmp_path, "--workers=1") as server, server.client() as client:
         assert client.status(stored["finished"].id) == stored["finished"]
         assert client.result(stored["finished"].id).names == ("Q1", "Q2", "Q3")
         assert_same_result(client.result(stored["waiting"].id), expected)
+        assert client.details(stored["finished"].id).settings == client.result(stored["finished"].id).settings
+        assert client.details(stored["dropped"].id).settings is None
+        assert "did not keep its data" in refusal(client.retry, stored["finished"].id, bootstrap=99)[1]
+        assert "no longer has" in refusal(client.submit, upload, request_id="finished")[1]
+        assert client.submit(upload, request_id="waiting", **dict(expected.settings)) == stored["waiting"].id
+        client.retry(stored["waiting"].id, bootstrap=7)
+        assert client.result(stored["waiting"].id).summary["resumed"] == 5
+
+
+def test_a_migration_that_breaks_off_leaves_format_1_whole(state, monkeypatch):
+    def dump():
+        with closing(sqlite3.connect(state / "jobs.sqlite")) as database:
+            return database.execute("PRAGMA user_version").fetchone(), list(database.iterdump())
+
+    before = dump()
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("obn_dist.service.store._row", lambda _: 1 / 0)
+        jobs_in(state)
+    assert dump() == before
+    assert jobs_in(state) == jobs_in(state)
+    assert dump()[0] == (2,)
 
 
 def test_a_newer_format_is_refused_and_left_alone(state):
     with closing(sqlite3.connect(state / "jobs.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     before = (state / "jobs.sqlite").read_bytes()
-    with pytest.raises(obn_dist.InputError, match=r"format 2.*Upgrade"):
+    with pytest.raises(obn_dist.InputError, match=r"format 3.*Upgrade"):
         jobs_in(state)
     assert (state / "jobs.sqlite").read_bytes() == before
 

@@ -25,15 +25,21 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%obn_dist/service/generated/jobs.proto\x12\x06obn.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb0\x06\n\x08Settings\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x15\n\x08\x63odebook\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\rmissing_codes\x18\x03 \x03(\t\x12\x14\n\x07missing\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08\x65ncoding\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x14\n\x07weights\x18\x06 \x01(\tH\x03\x88\x01\x01\x12\x13\n\x06strata\x18\x07 \x01(\tH\x04\x88\x01\x01\x12\x15\n\x08\x63lusters\x18\x08 \x01(\tH\x05\x88\x01\x01\x12\x0f\n\x02\x62y\x18\t \x01(\tH\x06\x88\x01\x01\x12\x16\n\tbootstrap\x18\n \x01(\x05H\x07\x88\x01\x01\x12\x15\n\x08restarts\x18\x0b \x01(\x05H\x08\x88\x01\x01\x12\x11\n\x04seed\x18\x0c \x01(\x03H\t\x88\x01\x01\x12\x13\n\x06search\x18\r \x01(\tH\n\x88\x01\x01\x12\x13\n\x06method\x18\x0e \x01(\tH\x0b\x88\x01\x01\x12\x11\n\x04link\x18\x0f \x01(\tH\x0c\x88\x01\x01\x12\x16\n\tcriterion\x18\x10 \x01(\tH\r\x88\x01\x01\x12(\n\x0b\x63onstraints\x18\x11 \x01(\x0b\x32\x13.obn.v1.Constraints\x12\x18\n\x0bmax_parents\x18\x12 \x01(\x03H\x0e\x88\x01\x01\x12\x12\n\x05\x61lpha\x18\x13 \x01(\x01H\x0f\x88\x01\x01\x12\x14\n\x07penalty\x18\x14 \x01(\x01H\x10\x88\x01\x01\x12\x19\n\x0cinteractions\x18\x15 \x01(\x05H\x11\x88\x01\x01\x12\x1c\n\x05graph\x18\x16 \x01(\x0b\x32\r.obn.v1.Graph\x12\x13\n\x06traits\x18\x17 \x01(\tH\x12\x88\x01\x01\x12\x1b\n\x0eresponse_style\x18\x18 \x01(\tH\x13\x88\x01\x01\x42\x0b\n\t_codebookB\n\n\x08_missingB\x0b\n\t_encodingB\n\n\x08_weightsB\t\n\x07_strataB\x0b\n\t_clustersB\x05\n\x03_byB\x0c\n\n_bootstrapB\x0b\n\t_restartsB\x07\n\x05_seedB\t\n\x07_searchB\t\n\x07_methodB\x07\n\x05_linkB\x0c\n\n_criterionB\x0e\n\x0c_max_parentsB\x08\n\x06_alphaB\n\n\x08_penaltyB\x0f\n\r_interactionsB\t\n\x07_traitsB\x11\n\x0f_response_style\"n\n\x0b\x43onstraints\x12\x1e\n\x08ordering\x18\x01 \x03(\x0b\x32\x0c.obn.v1.Tier\x12\x1f\n\tforbidden\x18\x02 \x03(\x0b\x32\x0c.obn.v1.Edge\x12\x1e\n\x08required\x18\x03 \x03(\x0b\x32\x0c.obn.v1.Edge\"\x15\n\x04Tier\x12\r\n\x05items\x18\x01 \x03(\t\"$\n\x05Graph\x12\x1b\n\x05\x65\x64ges\x18\x01 \x03(\x0b\x32\x0c.obn.v1.Edge\"&\n\x04\x45\x64ge\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\"\xe4\x01\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x11\n\tfile_name\x18\x03 \x01(\t\x12\x1f\n\x05state\x18\x04 \x01(\x0e\x32\x10.obn.v1.JobState\x12\x0c\n\x04\x64one\x18\x05 \x01(\x05\x12\r\n\x05total\x18\x06 \x01(\x05\x12\r\n\x05\x65rror\x18\x07 \x01(\t\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"p\n\x0fSubmitJobHeader\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\"\n\x08settings\x18\x03 \x01(\x0b\x32\x10.obn.v1.Settings\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"V\n\x10SubmitJobRequest\x12)\n\x06header\x18\x01 \x01(\x0b\x32\x17.obn.v1.SubmitJobHeaderH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\">\n\x11SubmitJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\x12\x0f\n\x07notices\x18\x02 \x03(\t\"\x1b\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"*\n\x0eGetJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\"8\n\x0fListJobsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"F\n\x10ListJobsResponse\x12\x19\n\x04jobs\x18\x01 \x03(\x0b\x32\x0b.obn.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"U\n\x0f\x45\x64geProbability\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\x12\r\n\x05group\x18\x04 \x01(\t\"T\n\x10WatchJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\x12&\n\x05\x65\x64ges\x18\x02 \x03(\x0b\x32\x17.obn.v1.EdgeProbability\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"-\n\x11\x43\x61ncelJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\"\x1e\n\x10\x44\x65leteJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x13\n\x11\x44\x65leteJobResponse\"2\n\x15\x44ownloadResultRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\"5\n\x16\x44ownloadResultResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\xe0\x03\n\nJobService\x12\x42\n\tSubmitJob\x12\x18.obn.v1.SubmitJobRequest\x1a\x19.obn.v1.SubmitJobResponse(\x01\x12\x37\n\x06GetJob\x12\x15.obn.v1.GetJobRequest\x1a\x16.obn.v1.GetJobResponse\x12=\n\x08ListJobs\x12\x17.obn.v1.ListJobsRequest\x1a\x18.obn.v1.ListJobsResponse\x12?\n\x08WatchJob\x12\x17.obn.v1.WatchJobRequest\x1a\x18.obn.v1.WatchJobResponse0\x01\x12@\n\tCancelJob\x12\x18.obn.v1.CancelJobRequest\x1a\x19.obn.v1.CancelJobResponse\x12@\n\tDeleteJob\x12\x18.obn.v1.DeleteJobRequest\x1a\x19.obn.v1.DeleteJobResponse\x12Q\n\x0e\x44ownloadResult\x12\x1d.obn.v1.DownloadResultRequest\x1a\x1e.obn.v1.DownloadResultResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%obn_dist/service/generated/jobs.proto\x12\x06obn.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb0\x06\n\x08Settings\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x15\n\x08\x63odebook\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\rmissing_codes\x18\x03 \x03(\t\x12\x14\n\x07missing\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08\x65ncoding\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x14\n\x07weights\x18\x06 \x01(\tH\x03\x88\x01\x01\x12\x13\n\x06strata\x18\x07 \x01(\tH\x04\x88\x01\x01\x12\x15\n\x08\x63lusters\x18\x08 \x01(\tH\x05\x88\x01\x01\x12\x0f\n\x02\x62y\x18\t \x01(\tH\x06\x88\x01\x01\x12\x16\n\tbootstrap\x18\n \x01(\x05H\x07\x88\x01\x01\x12\x15\n\x08restarts\x18\x0b \x01(\x05H\x08\x88\x01\x01\x12\x11\n\x04seed\x18\x0c \x01(\x03H\t\x88\x01\x01\x12\x13\n\x06search\x18\r \x01(\tH\n\x88\x01\x01\x12\x13\n\x06method\x18\x0e \x01(\tH\x0b\x88\x01\x01\x12\x11\n\x04link\x18\x0f \x01(\tH\x0c\x88\x01\x01\x12\x16\n\tcriterion\x18\x10 \x01(\tH\r\x88\x01\x01\x12(\n\x0b\x63onstraints\x18\x11 \x01(\x0b\x32\x13.obn.v1.Constraints\x12\x18\n\x0bmax_parents\x18\x12 \x01(\x03H\x0e\x88\x01\x01\x12\x12\n\x05\x61lpha\x18\x13 \x01(\x01H\x0f\x88\x01\x01\x12\x14\n\x07penalty\x18\x14 \x01(\x01H\x10\x88\x01\x01\x12\x19\n\x0cinteractions\x18\x15 \x01(\x05H\x11\x88\x01\x01\x12\x1c\n\x05graph\x18\x16 \x01(\x0b\x32\r.obn.v1.Graph\x12\x13\n\x06traits\x18\x17 \x01(\tH\x12\x88\x01\x01\x12\x1b\n\x0eresponse_style\x18\x18 \x01(\tH\x13\x88\x01\x01\x42\x0b\n\t_codebookB\n\n\x08_missingB\x0b\n\t_encodingB\n\n\x08_weightsB\t\n\x07_strataB\x0b\n\t_clustersB\x05\n\x03_byB\x0c\n\n_bootstrapB\x0b\n\t_restartsB\x07\n\x05_seedB\t\n\x07_searchB\t\n\x07_methodB\x07\n\x05_linkB\x0c\n\n_criterionB\x0e\n\x0c_max_parentsB\x08\n\x06_alphaB\n\n\x08_penaltyB\x0f\n\r_interactionsB\t\n\x07_traitsB\x11\n\x0f_response_style\"n\n\x0b\x43onstraints\x12\x1e\n\x08ordering\x18\x01 \x03(\x0b\x32\x0c.obn.v1.Tier\x12\x1f\n\tforbidden\x18\x02 \x03(\x0b\x32\x0c.obn.v1.Edge\x12\x1e\n\x08required\x18\x03 \x03(\x0b\x32\x0c.obn.v1.Edge\"\x15\n\x04Tier\x12\r\n\x05items\x18\x01 \x03(\t\"$\n\x05Graph\x12\x1b\n\x05\x65\x64ges\x18\x01 \x03(\x0b\x32\x0c.obn.v1.Edge\"&\n\x04\x45\x64ge\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\"\xf7\x02\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x11\n\tfile_name\x18\x03 \x01(\t\x12\x1f\n\x05state\x18\x04 \x01(\x0e\x32\x10.obn.v1.JobState\x12\x0c\n\x04\x64one\x18\x05 \x01(\x05\x12\r\n\x05total\x18\x06 \x01(\x05\x12\r\n\x05\x65rror\x18\x07 \x01(\t\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04user\x18\n \x01(\t\x12\'\n\x06labels\x18\x0b \x03(\x0b\x32\x17.obn.v1.Job.LabelsEntry\x12\x16\n\x0equeue_position\x18\x0c \x01(\x05\x12\x13\n\x0bwaiting_for\x18\r \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"c\n\nJobDetails\x12\"\n\x08settings\x18\x01 \x01(\x0b\x32\x10.obn.v1.Settings\x12\x0f\n\x07notices\x18\x02 \x03(\t\x12 \n\x06\x65vents\x18\x03 \x03(\x0b\x32\x10.obn.v1.JobEvent\"B\n\x08JobEvent\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04text\x18\x02 \x01(\t\"\xea\x01\n\x0fSubmitJobHeader\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\"\n\x08settings\x18\x03 \x01(\x0b\x32\x10.obn.v1.Settings\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x33\n\x06labels\x18\x05 \x03(\x0b\x32#.obn.v1.SubmitJobHeader.LabelsEntry\x12\x14\n\x0ctime_limit_s\x18\x06 \x01(\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"V\n\x10SubmitJobRequest\x12)\n\x06header\x18\x01 \x01(\x0b\x32\x17.obn.v1.SubmitJobHeaderH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\">\n\x11SubmitJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\x12\x0f\n\x07notices\x18\x02 \x03(\t\"1\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cwith_details\x18\x02 \x01(\x08\"O\n\x0eGetJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\x12#\n\x07\x64\x65tails\x18\x02 \x01(\x0b\x32\x12.obn.v1.JobDetails\"\xda\x01\n\x0fListJobsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12 \n\x06states\x18\x03 \x03(\x0e\x32\x10.obn.v1.JobState\x12\x33\n\x06labels\x18\x04 \x03(\x0b\x32#.obn.v1.ListJobsRequest.LabelsEntry\x12\x11\n\x04user\x18\x05 \x01(\tH\x00\x88\x01\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_user\"F\n\x10ListJobsResponse\x12\x19\n\x04jobs\x18\x01 \x03(\x0b\x32\x0b.obn.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"U\n\x0f\x45\x64geProbability\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\x12\r\n\x05group\x18\x04 \x01(\t\"T\n\x10WatchJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\x12&\n\x05\x65\x64ges\x18\x02 \x03(\x0b\x32\x17.obn.v1.EdgeProbability\"o\n\x0fRetryJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x16\n\tbootstrap\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0ctime_limit_s\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_bootstrapB\x0f\n\r_time_limit_s\",\n\x10RetryJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"-\n\x11\x43\x61ncelJobResponse\x12\x18\n\x03job\x18\x01 \x01(\x0b\x32\x0b.obn.v1.Job\"\x1e\n\x10\x44\x65leteJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x13\n\x11\x44\x65leteJobResponse\"2\n\x15\x44ownloadResultRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\"5\n\x16\x44ownloadResultResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\x9f\x04\n\nJobService\x12\x42\n\tSubmitJob\x12\x18.obn.v1.SubmitJobRequest\x1a\x19.obn.v1.SubmitJobResponse(\x01\x12\x37\n\x06GetJob\x12\x15.obn.v1.GetJobRequest\x1a\x16.obn.v1.GetJobResponse\x12=\n\x08ListJobs\x12\x17.obn.v1.ListJobsRequest\x1a\x18.obn.v1.ListJobsResponse\x12?\n\x08WatchJob\x12\x17.obn.v1.WatchJobRequest\x1a\x18.obn.v1.WatchJobResponse0\x01\x12=\n\x08RetryJob\x12\x17.obn.v1.RetryJobRequest\x1a\x18.obn.v1.RetryJobResponse\x12@\n\tCancelJob\x12\x18.obn.v1.CancelJobRequest\x1a\x19.obn.v1.CancelJobResponse\x12@\n\tDeleteJob\x12\x18.obn.v1.DeleteJobRequest\x1a\x19.obn.v1.DeleteJobResponse\x12Q\n\x0e\x44ownloadResult\x12\x1d.obn.v1.DownloadResultRequest\x1a\x1e.obn.v1.DownloadResultResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'obn_dist.service.generated.jobs_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_JOBSTATE']._serialized_start=2258
-  _globals['_JOBSTATE']._serialized_end=2412
+  _globals['_JOB_LABELSENTRY']._loaded_options = None
+  _globals['_JOB_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_SUBMITJOBHEADER_LABELSENTRY']._loaded_options = None
+  _globals['_SUBMITJOBHEADER_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_LISTJOBSREQUEST_LABELSENTRY']._loaded_options = None
+  _globals['_LISTJOBSREQUEST_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_JOBSTATE']._serialized_start=3078
+  _globals['_JOBSTATE']._serialized_end=3232
   _globals['_SETTINGS']._serialized_start=83
   _globals['_SETTINGS']._serialized_end=899
   _globals['_CONSTRAINTS']._serialized_start=901
@@ -45,39 +51,53 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EDGE']._serialized_start=1074
   _globals['_EDGE']._serialized_end=1112
   _globals['_JOB']._serialized_start=1115
-  _globals['_JOB']._serialized_end=1343
-  _globals['_SUBMITJOBHEADER']._serialized_start=1345
-  _globals['_SUBMITJOBHEADER']._serialized_end=1457
-  _globals['_SUBMITJOBREQUEST']._serialized_start=1459
-  _globals['_SUBMITJOBREQUEST']._serialized_end=1545
-  _globals['_SUBMITJOBRESPONSE']._serialized_start=1547
-  _globals['_SUBMITJOBRESPONSE']._serialized_end=1609
-  _globals['_GETJOBREQUEST']._serialized_start=1611
-  _globals['_GETJOBREQUEST']._serialized_end=1638
-  _globals['_GETJOBRESPONSE']._serialized_start=1640
-  _globals['_GETJOBRESPONSE']._serialized_end=1682
-  _globals['_LISTJOBSREQUEST']._serialized_start=1684
-  _globals['_LISTJOBSREQUEST']._serialized_end=1740
-  _globals['_LISTJOBSRESPONSE']._serialized_start=1742
-  _globals['_LISTJOBSRESPONSE']._serialized_end=1812
-  _globals['_WATCHJOBREQUEST']._serialized_start=1814
-  _globals['_WATCHJOBREQUEST']._serialized_end=1843
-  _globals['_EDGEPROBABILITY']._serialized_start=1845
-  _globals['_EDGEPROBABILITY']._serialized_end=1930
-  _globals['_WATCHJOBRESPONSE']._serialized_start=1932
-  _globals['_WATCHJOBRESPONSE']._serialized_end=2016
-  _globals['_CANCELJOBREQUEST']._serialized_start=2018
-  _globals['_CANCELJOBREQUEST']._serialized_end=2048
-  _globals['_CANCELJOBRESPONSE']._serialized_start=2050
-  _globals['_CANCELJOBRESPONSE']._serialized_end=2095
-  _globals['_DELETEJOBREQUEST']._serialized_start=2097
-  _globals['_DELETEJOBREQUEST']._serialized_end=2127
-  _globals['_DELETEJOBRESPONSE']._serialized_start=2129
-  _globals['_DELETEJOBRESPONSE']._serialized_end=2148
-  _globals['_DOWNLOADRESULTREQUEST']._serialized_start=2150
-  _globals['_DOWNLOADRESULTREQUEST']._serialized_end=2200
-  _globals['_DOWNLOADRESULTRESPONSE']._serialized_start=2202
-  _globals['_DOWNLOADRESULTRESPONSE']._serialized_end=2255
-  _globals['_JOBSERVICE']._serialized_start=2415
-  _globals['_JOBSERVICE']._serialized_end=2895
+  _globals['_JOB']._serialized_end=1490
+  _globals['_JOB_LABELSENTRY']._serialized_start=1445
+  _globals['_JOB_LABELSENTRY']._serialized_end=1490
+  _globals['_JOBDETAILS']._serialized_start=1492
+  _globals['_JOBDETAILS']._serialized_end=1591
+  _globals['_JOBEVENT']._serialized_start=1593
+  _globals['_JOBEVENT']._serialized_end=1659
+  _globals['_SUBMITJOBHEADER']._serialized_start=1662
+  _globals['_SUBMITJOBHEADER']._serialized_end=1896
+  _globals['_SUBMITJOBHEADER_LABELSENTRY']._serialized_start=1445
+  _globals['_SUBMITJOBHEADER_LABELSENTRY']._serialized_end=1490
+  _globals['_SUBMITJOBREQUEST']._serialized_start=1898
+  _globals['_SUBMITJOBREQUEST']._serialized_end=1984
+  _globals['_SUBMITJOBRESPONSE']._serialized_start=1986
+  _globals['_SUBMITJOBRESPONSE']._serialized_end=2048
+  _globals['_GETJOBREQUEST']._serialized_start=2050
+  _globals['_GETJOBREQUEST']._serialized_end=2099
+  _globals['_GETJOBRESPONSE']._serialized_start=2101
+  _globals['_GETJOBRESPONSE']._serialized_end=2180
+  _globals['_LISTJOBSREQUEST']._serialized_start=2183
+  _globals['_LISTJOBSREQUEST']._serialized_end=2401
+  _globals['_LISTJOBSREQUEST_LABELSENTRY']._serialized_start=1445
+  _globals['_LISTJOBSREQUEST_LABELSENTRY']._serialized_end=1490
+  _globals['_LISTJOBSRESPONSE']._serialized_start=2403
+  _globals['_LISTJOBSRESPONSE']._serialized_end=2473
+  _globals['_WATCHJOBREQUEST']._serialized_start=2475
+  _globals['_WATCHJOBREQUEST']._serialized_end=2504
+  _globals['_EDGEPROBABILITY']._serialized_start=2506
+  _globals['_EDGEPROBABILITY']._serialized_end=2591
+  _globals['_WATCHJOBRESPONSE']._serialized_start=2593
+  _globals['_WATCHJOBRESPONSE']._serialized_end=2677
+  _globals['_RETRYJOBREQUEST']._serialized_start=2679
+  _globals['_RETRYJOBREQUEST']._serialized_end=2790
+  _globals['_RETRYJOBRESPONSE']._serialized_start=2792
+  _globals['_RETRYJOBRESPONSE']._serialized_end=2836
+  _globals['_CANCELJOBREQUEST']._serialized_start=2838
+  _globals['_CANCELJOBREQUEST']._serialized_end=2868
+  _globals['_CANCELJOBRESPONSE']._serialized_start=2870
+  _globals['_CANCELJOBRESPONSE']._serialized_end=2915
+  _globals['_DELETEJOBREQUEST']._serialized_start=2917
+  _globals['_DELETEJOBREQUEST']._serialized_end=2947
+  _globals['_DELETEJOBRESPONSE']._serialized_start=2949
+  _globals['_DELETEJOBRESPONSE']._serialized_end=2968
+  _globals['_DOWNLOADRESULTREQUEST']._serialized_start=2970
+  _globals['_DOWNLOADRESULTREQUEST']._serialized_end=3020
+  _globals['_DOWNLOADRESULTRESPONSE']._serialized_start=3022
+  _globals['_DOWNLOADRESULTRESPONSE']._serialized_end=3075
+  _globals['_JOBSERVICE']._serialized_start=3235
+  _globals['_JOBSERVICE']._serialized_end=3778
 # @@protoc_insertion_point(module_scope)

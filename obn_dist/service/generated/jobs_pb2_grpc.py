@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class JobServiceStub:
     """Learns networks from uploaded surveys. A server that has a token expects the metadata
-    "authorization: Bearer TOKEN" on every call except health checks.
+    "authorization: Bearer TOKEN" on every call except health checks. To a user who is no
+    administrator, other users' jobs do not exist.
     """
 
     def __init__(self, channel):
@@ -56,6 +57,11 @@ class JobServiceStub:
                 request_serializer=obn__dist_dot_service_dot_generated_dot_jobs__pb2.WatchJobRequest.SerializeToString,
                 response_deserializer=obn__dist_dot_service_dot_generated_dot_jobs__pb2.WatchJobResponse.FromString,
                 _registered_method=True)
+        self.RetryJob = channel.unary_unary(
+                '/obn.v1.JobService/RetryJob',
+                request_serializer=obn__dist_dot_service_dot_generated_dot_jobs__pb2.RetryJobRequest.SerializeToString,
+                response_deserializer=obn__dist_dot_service_dot_generated_dot_jobs__pb2.RetryJobResponse.FromString,
+                _registered_method=True)
         self.CancelJob = channel.unary_unary(
                 '/obn.v1.JobService/CancelJob',
                 request_serializer=obn__dist_dot_service_dot_generated_dot_jobs__pb2.CancelJobRequest.SerializeToString,
@@ -75,7 +81,8 @@ class JobServiceStub:
 
 class JobServiceServicer:
     """Learns networks from uploaded surveys. A server that has a token expects the metadata
-    "authorization: Bearer TOKEN" on every call except health checks.
+    "authorization: Bearer TOKEN" on every call except health checks. To a user who is no
+    administrator, other users' jobs do not exist.
     """
 
     def SubmitJob(self, request_iterator, context):
@@ -106,8 +113,17 @@ class JobServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RetryJob(self, request, context):
+        """Continues a failed job, or extends a job that has ended to more resamples. Finished replicates are kept.
+        A job that already runs or has succeeded with this many resamples stays as it is.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CancelJob(self, request, context):
-        """Stops the job and removes its files. A job that has ended stays as it is.
+        """Stops the job and removes its files. A job that has ended stays as it is, and one that is being
+        extended goes back to its earlier result.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -150,6 +166,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     request_deserializer=obn__dist_dot_service_dot_generated_dot_jobs__pb2.WatchJobRequest.FromString,
                     response_serializer=obn__dist_dot_service_dot_generated_dot_jobs__pb2.WatchJobResponse.SerializeToString,
             ),
+            'RetryJob': grpc.unary_unary_rpc_method_handler(
+                    servicer.RetryJob,
+                    request_deserializer=obn__dist_dot_service_dot_generated_dot_jobs__pb2.RetryJobRequest.FromString,
+                    response_serializer=obn__dist_dot_service_dot_generated_dot_jobs__pb2.RetryJobResponse.SerializeToString,
+            ),
             'CancelJob': grpc.unary_unary_rpc_method_handler(
                     servicer.CancelJob,
                     request_deserializer=obn__dist_dot_service_dot_generated_dot_jobs__pb2.CancelJobRequest.FromString,
@@ -175,7 +196,8 @@ def add_JobServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class JobService:
     """Learns networks from uploaded surveys. A server that has a token expects the metadata
-    "authorization: Bearer TOKEN" on every call except health checks.
+    "authorization: Bearer TOKEN" on every call except health checks. To a user who is no
+    administrator, other users' jobs do not exist.
     """
 
     @staticmethod
@@ -276,6 +298,33 @@ class JobService:
             '/obn.v1.JobService/WatchJob',
             obn__dist_dot_service_dot_generated_dot_jobs__pb2.WatchJobRequest.SerializeToString,
             obn__dist_dot_service_dot_generated_dot_jobs__pb2.WatchJobResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RetryJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/obn.v1.JobService/RetryJob',
+            obn__dist_dot_service_dot_generated_dot_jobs__pb2.RetryJobRequest.SerializeToString,
+            obn__dist_dot_service_dot_generated_dot_jobs__pb2.RetryJobResponse.FromString,
             options,
             channel_credentials,
             insecure,
