@@ -40,9 +40,10 @@ services:
       - sh
       - -c
       - >-
-        ray start --address=head:6379 --num-cpus=0 &&
+        ray start --address=head:6379 --num-cpus=0 && touch /state/users.toml &&
         exec obn serve --address head:6379 --listen 0.0.0.0:50051 --state /state/obn
         --tls-cert /run/secrets/tls.crt --tls-key /run/secrets/tls.key --token-file /run/secrets/obn_token
+        --users /state/users.toml
     ports: ["127.0.0.1:50051:50051"]
     volumes: ["state:/state"]
     secrets: [ray_token, obn_token, tls.crt, tls.key]

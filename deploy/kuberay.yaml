@@ -1,4 +1,4 @@
-# Needs KubeRay 1.6 or newer, the image in a registry, and two secrets: see docs/deploy.md.
+# Needs Kubernetes 1.29 and KubeRay 1.6 or newer, the image in a registry, and two secrets: see docs/deploy.md.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -27,6 +27,8 @@ spec:
     template:
       spec:
         securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001}
+        # A driver finds its node by looking for Ray's processes.
+        shareProcessNamespace: true
         containers:
           # KubeRay adds this container's command and probes.
           - name: ray-head
@@ -38,17 +40,21 @@ spec:
               limits: {cpu: "1", memory: 4Gi}
             volumeMounts:
               - {name: ray-sockets, mountPath: /tmp/ray}
-          # A driver needs a Ray node on its own machine, so the service shares the head's pod.
+        # A driver needs a Ray node on its own machine, so the service shares the head's pod. KubeRay never restarts
+        # a container there, and watches only Ray's. A sidecar is restarted by the kubelet all the same.
+        initContainers:
           - name: service
             image: obn-dist
+            restartPolicy: Always
             command:
               - sh
               - -c
               - >-
                 until ray health-check --address "$POD_IP:6379"; do sleep 1; done;
+                touch /state/users.toml;
                 exec obn serve --address "$POD_IP:6379" --listen 0.0.0.0:50051 --state /state/obn
                 --tls-cert /run/secrets/obn/tls.crt --tls-key /run/secrets/obn/tls.key
-                --token-file /run/secrets/obn/obn_token
+                --token-file /run/secrets/obn/obn_token --users /state/users.toml
             env:
               - name: POD_IP
                 valueFrom:
@@ -59,13 +65,10 @@ spec:
                   secretKeyRef: {name: obn-ray, key: auth_token}
             ports:
               - {name: grpc, containerPort: 50051}
-            # The kubelet's own gRPC probe does not speak TLS.
-            startupProbe:
-              tcpSocket: {port: grpc}
-              periodSeconds: 5
-              failureThreshold: 60
+            # The kubelet's own gRPC probe does not speak TLS. A startup probe would keep Ray's container from starting.
             livenessProbe:
               tcpSocket: {port: grpc}
+              initialDelaySeconds: 300
               periodSeconds: 20
             readinessProbe:
               tcpSocket: {port: grpc}

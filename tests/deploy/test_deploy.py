@@ -25,6 +25,7 @@ TOOLS = Path(sys.executable).parent
 COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
 KUBERNETES = {document["kind"]: document for document in yaml.safe_load_all((DEPLOY / "kuberay.yaml").read_text())}
 RAY_CLUSTER = KUBERNETES["RayCluster"]["spec"]
+HEAD_POD = RAY_CLUSTER["headGroupSpec"]["template"]["spec"]
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")
 
 # Ray's own command, allowed several nodes as by default, on a machine whose network address is loopback.
@@ -50,8 +51,15 @@ def test_the_kubernetes_objects_are_valid():
     for document in [*pods, *(document for kind, document in KUBERNETES.items() if kind != "RayCluster")]:
         validate(document, "1.34", strict=True)
     for pod in pods:
-        mounts = {mount["name"] for each in pod["spec"]["containers"] for mount in each.get("volumeMounts", ())}
+        containers = pod["spec"]["containers"] + pod["spec"].get("initContainers", [])
+        mounts = {mount["name"] for each in containers for mount in each.get("volumeMounts", ())}
         assert mounts == {volume["name"] for volume in pod["spec"].get("volumes", ())}
+
+
+def test_the_kubelet_restarts_the_service_and_starts_ray_beside_it():
+    (sidecar,) = HEAD_POD["initContainers"]
+    assert sidecar["restartPolicy"] == "Always"
+    assert "startupProbe" not in sidecar
 
 
 def test_the_image_has_the_sources_and_the_version_of_ray_that_the_others_expect():
@@ -64,8 +72,15 @@ def test_the_image_has_the_sources_and_the_version_of_ray_that_the_others_expect
         assert all((ROOT / name).exists() and f"!{name}" in allowed for name in sources.split())
 
 
+_OWN_PROCESSES = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+needs_namespaces = pytest.mark.skipif(
+    subprocess.run(["env", *_OWN_PROCESSES, "true"], capture_output=True).returncode != 0,
+    reason="this user cannot make the namespaces of a container",
+)
+
+
 class Machine:
-    """Stands in for containers and nodes. Their host names, ports and mounts become ours; nothing else changes."""
+    """Stands in for containers and nodes. Their host names, ports and paths become ours, on one loopback network."""
 
     def __init__(self, folder, environment):
         self.folder = folder
@@ -74,6 +89,7 @@ class Machine:
         self._environment = environment | {"PATH": f"{folder}:{TOOLS}:{os.environ['PATH']}"}
         self._started = []
         self.install("ray", RAY_ON_LOOPBACK)
+        (folder / "state").mkdir()
         for name in ("RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"):
             self._environment.pop(name, None)
 
@@ -81,10 +97,21 @@ class Machine:
         (self.folder / name).write_text(script)
         (self.folder / name).chmod(0o700)
 
-    def await_nodes(self, count):
-        """Nodes on one machine share a folder, and would take the same socket names if they started at once."""
-        sockets = Path(self._environment["RAY_TMPDIR"], "ray/session_latest/sockets")
-        eventually(lambda: len(list(sockets.glob("raylet*"))) >= count)
+    def new_pod(self):
+        """A process namespace for containers to share."""
+        pause = self.start([*_OWN_PROCESSES, "sleep", "infinity"])
+        return eventually(psutil.Process(pause.pid).children)[0].pid
+
+    def container(self, command, pod=None, ray_volume=None, **variables):
+        """With its own processes, mounts, shared memory and Ray folder, but for what it shares with its pod."""
+        words = shlex.split(command) if isinstance(command, str) else command
+        ray_folder = Path(self._environment["RAY_TMPDIR"], "ray")
+        volume = self.folder / (ray_volume or f"container-{len(self._started)}")
+        for folder in (ray_folder, volume):
+            folder.mkdir(exist_ok=True)
+        inside = ["nsenter", f"--target={pod}", "--pid", "unshare", "--mount-proc"] if pod else _OWN_PROCESSES
+        mount = 'mount --bind "$0" "$1" && mount -t tmpfs shm /dev/shm && shift && exec "$@"'
+        return self.start([*inside, "sh", "-c", mount, volume, ray_folder, *words], **variables)
 
     def _localise(self, text):
         for theirs, ours in {
@@ -99,7 +126,7 @@ class Machine:
         return text
 
     def start(self, command, **variables):
-        words = shlex.split(command) if isinstance(command, str) else map(str, command)
+        words = map(str, command)
         process = subprocess.Popen(
             [self._localise(word) for word in words],
             cwd=self.folder,
@@ -151,9 +178,15 @@ def assert_serves_over_tls(machine, service):
     eventually(lambda: answer(token=token, ca_file=secrets / "tls.crt") == [] or service.poll() is not None, 0.5)
     assert answer(ca_file=secrets / "tls.crt") == "UNAUTHENTICATED"
     assert answer(token=token) == "UNAVAILABLE"
+    add = [TOOLS / "obn", "users", "add", "anna", "--users", machine.folder / "state/users.toml"]
+    token = subprocess.check_output(add, text=True).strip()
     with obn_dist.Client(machine.service, token=token, ca_file=secrets / "tls.crt", reconnect_s=0) as client:
         assert_ran_on_ray(client.learn(machine.folder / "s.csv", bootstrap=8), machine)
-    service.terminate()
+
+
+def stop(service):
+    """The signal goes to the container's command, and not to what made its namespaces."""
+    psutil.Process(service.pid).children()[0].terminate()
     assert service.wait(60) == 0
 
 
@@ -165,34 +198,56 @@ def test_the_commands_of_the_image(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@needs_namespaces
 def test_the_commands_of_the_compose_file(machine):
     assert machine.run([DEPLOY / "make-secrets"]) == 0
     head, worker, service = (COMPOSE[name] for name in ("head", "worker", "service"))
-    machine.start(head["command"], **head["environment"])
-    machine.await_nodes(1)
-    assert machine.run(head["healthcheck"]["test"], **head["environment"]) == 0
-    machine.start(worker["command"], **worker["environment"])
-    machine.await_nodes(2)
-    assert_serves_over_tls(machine, machine.start(service["command"], **service["environment"]))
+    machine.container(head["command"], **head["environment"])
+    eventually(lambda: machine.container(head["healthcheck"]["test"], **head["environment"]).wait(600) == 0, 1)
+    machine.container(worker["command"], **worker["environment"])
+    server = machine.container(service["command"], **service["environment"])
+    assert_serves_over_tls(machine, server)
+    stop(server)
 
 
+# As the autoscaler asks. It removes a node once that has been idle for long enough.
+AWAIT_IDLE_WORKER = """
+import sys, time
+from ray.autoscaler.v2.sdk import get_cluster_status
+def is_worker(node):
+    return any(each.resource_name == "CPU" for each in node.resource_usage.usage)
+for _ in range(120):
+    if any(map(is_worker, get_cluster_status(sys.argv[1]).idle_nodes)):
+        sys.exit(0)
+    time.sleep(0.5)
+sys.exit(1)
+"""
+
+
+@needs_namespaces
 def test_the_commands_of_the_kuberay_cluster(machine):
     def ray_start(group, *options):
         """As the operator composes it."""
         return ["ray", "start", "--block", *options, *(f"--{k}={v}" for k, v in group["rayStartParams"].items())]
 
+    def in_head_pod(container, command):
+        volume = next((mount["name"] for mount in container["volumeMounts"] if mount["mountPath"] == "/tmp/ray"), None)
+        return machine.container(command, pod, volume, **variables)
+
     assert machine.run([DEPLOY / "make-secrets"]) == 0
-    head = RAY_CLUSTER["headGroupSpec"]
-    _, sidecar = head["template"]["spec"]["containers"]
+    (ray_head,), (sidecar,) = HEAD_POD["containers"], HEAD_POD["initContainers"]
+    pod = machine.new_pod() if HEAD_POD.get("shareProcessNamespace") else None
     variables = {"POD_IP": "127.0.0.1", "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "shared-by-the-pods"}
     assert set(variables) == {variable["name"] for variable in sidecar["env"]}
-    machine.start(ray_start(head, "--head", "--port=6379"), **variables)
-    machine.await_nodes(1)
-    service = machine.start(sidecar["command"], **variables)
+    service = in_head_pod(sidecar, sidecar["command"])
+    in_head_pod(ray_head, ray_start(RAY_CLUSTER["headGroupSpec"], "--head", "--port=6379"))
     # No worker exists until the service is up, as when the autoscaler starts from none.
     eventually(lambda: (machine.folder / "state/obn/runner.lock").exists() or service.poll() is not None)
-    machine.start(ray_start(RAY_CLUSTER["workerGroupSpecs"][0], "--address=head:6379", "--num-cpus=1"), **variables)
+    worker = ray_start(RAY_CLUSTER["workerGroupSpecs"][0], "--address=head:6379", "--num-cpus=1")
+    machine.container(worker, **variables)
     assert_serves_over_tls(machine, service)
+    assert machine.run([sys.executable, "-c", AWAIT_IDLE_WORKER, "head:6379"], **variables) == 0
+    stop(service)
 
 
 def test_the_slurm_script(machine):
