@@ -37,7 +37,11 @@ def in_process(prepared):
 
 
 def many_restarts(**settings):
-    return job(survey(items=20, rows=400), search="hill-climb", **{"restarts": 600, "bootstrap": 0} | settings)
+    return job(
+        survey(items=20, rows=400),
+        search="hill-climb",
+        **{"restarts": 600, "bootstrap": 0, "traits": "none"} | settings,
+    )
 
 
 def test_ray_gives_the_replicates_of_one_core(cluster):
