@@ -7,6 +7,7 @@ parent. The score then decomposes, so the searches and their screening serve as 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from obn_dist.kernels.rows import distinct_rows
 from obn_dist.kernels.workspace import Drawn, deviance_function, new_workspace
 from obn_dist.learners.protocol import Learned
 from obn_dist.learners.rules import Rules
-from obn_dist.learners.scores import FamilyScores, Prices, drawn_scores
+from obn_dist.learners.scores import Prices, drawn_scores
 from obn_dist.model.conditionals import Ordinal, Profiles, Stretch
 from obn_dist.model.network import Network, unordered
 from obn_dist.model.posterior import NEWTON_STEPS, blank_equations, equations_of, integrate, quantiles, unsigned_codes
@@ -29,6 +30,14 @@ Search = Callable[..., Learned]
 """Called as `climb` is."""
 
 _MOST_STYLE = 1.5
+_AIC = Prices.of("aic", 1)
+
+
+class Scored(NamedTuple):
+    network: Network
+    score: float
+    """The marginal deviance plus the criterion's penalty."""
+    aic: float
 
 
 @cache
@@ -133,23 +142,14 @@ class StructuralEM:
             self._standardise()
             self._refit()
 
-    def search(self, how: Search, hold_loadings: bool = False) -> None:
-        """Go on from the present graph, on the present draws."""
+    def search(self, how: Search, strictness: float = 1.0) -> None:
+        """Go on from the present graph, on the present draws. `strictness` multiplies the whole penalty."""
         rules, start = self._rules, np.zeros_like(self._rules.allowed)
         start[:, : self._items] = self._model.arrows.T
-        if hold_loadings:
-            among_items = np.arange(len(start))[:, None] < self._items
-            rules = replace(
-                rules,
-                allowed=np.where(among_items, rules.allowed, start),
-                required=np.where(among_items, rules.required, start),
-            )
-        self._adopt(how(self._scores(), rules, self._rng, start=start).graph.matrix)
-        self._refit()
-
-    def _scores(self) -> FamilyScores:
         forget_products(self._work)
-        return drawn_scores(self._rows, self._work, self._levels, self._prices)
+        scores = drawn_scores(self._rows, self._work, self._levels, Prices(*(strictness * own for own in self._prices)))
+        self._adopt(how(scores, rules, self._rng, start=start).graph.matrix)
+        self._refit()
 
     def unstretch_misfits(self) -> None:
         """A column may look like a rating scale, as age in five bands does, and owe nothing to the style."""
@@ -177,16 +177,23 @@ class StructuralEM:
         self._model = self._model._replace(style=float(means[-1]), precision=np.linalg.inv(self._correlation))
         self._centre()
 
-    def result(self, draws: int, rng: np.random.Generator) -> Learned:
+    def result(self, draws: int, rng: np.random.Generator) -> Scored:
         """The score has the hidden values integrated out, with random numbers that compared models share."""
         model, seeds = self._model, rng.integers(2**62, size=self._count)
         found = integrate(model, self._rows.codes, self._gaps, seeds, draws, self._modes)
-        hidden, prices, free = len(self._modes), self._prices, self._levels - 1
-        penalty = prices.per_threshold * (free[: self._items].sum() + hidden * (hidden - 1) / 2 + bool(model.style))
-        penalty += prices.per_parent_level * (model.arrows @ free).sum()
-        penalty += prices.per_child_level * (model.arrows.sum(axis=1) @ free[: self._items])
-        score = float(penalty - 2 * found.log_likelihoods @ self._sample.weights)
-        return Learned(self.graph, score, (score,), network=self._network(found.means**2 @ self._shares))
+        deviance, network = (
+            -2 * found.log_likelihoods @ self._sample.weights,
+            self._network(found.means**2 @ self._shares),
+        )
+        return Scored(network, float(deviance + self._penalty(self._prices)), float(deviance + self._penalty(_AIC)))
+
+    def _penalty(self, prices: Prices) -> float:
+        arrows, hidden, free = self._model.arrows, len(self._modes), self._levels - 1
+        unjoined = free[: self._items].sum() + hidden * (hidden - 1) / 2 + bool(self._model.style)
+        joined = (
+            prices.per_parent_level * arrows @ free + prices.per_child_level * arrows.sum(axis=1) * free[: self._items]
+        )
+        return prices.per_threshold * unjoined + joined.sum()
 
     def _network(self, reliability: Floats) -> Network:
         model, sample, hidden = self._model, self._sample, self._start.hidden

@@ -1,8 +1,10 @@
 """Learning traits, response style and arrows in one model: choosing what is hidden, and then any sample's network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +23,7 @@ from obn_dist.learners.protocol import BRIEF, Learned, Plan, Problem, Stage, in_
 from obn_dist.learners.rules import scales
 from obn_dist.learners.scores import gaussian_scores
 from obn_dist.learners.searches import SUBSAMPLE_ROWS, best_of_climbs
-from obn_dist.learners.structural_em import Search, StructuralEM
+from obn_dist.learners.structural_em import Scored, Search, StructuralEM
 from obn_dist.model.network import Network
 from obn_dist.settings import MOST_TRAITS, Settings
 from obn_dist.survey.sample import Sample
@@ -32,6 +34,8 @@ _LEAST_STYLE = 0.1
 _DOUBTED_TRAITS = 4
 """How many of the weakest traits each round of pruning tries to do without."""
 _AFFORDABLE_CELLS = 2_000_000
+_STIFF = 4
+_score = attrgetter("score")
 _TRIAL_DRAWS, _REPLICATE_DRAWS, _FINAL_DRAWS = 16, 2, 128
 
 
@@ -89,50 +93,70 @@ def _main_search(settings: Settings, effort: int) -> Search:
     return partial(run_chain, rounds=effort)
 
 
-def _starts(problem: Problem) -> list[Network]:
-    """The last has nothing hidden."""
-    sample, settings = _searched_sample(problem), problem.settings
+def _start(problem: Problem, count: int, styled: bool) -> Network:
+    """From a factor analysis with that many traits, or with the researcher's own scales."""
+    sample, own = _searched_sample(problem), scales(problem.sample.items, problem.settings) if count else {}
     ordered = [at for at, item in enumerate(sample.items) if item.ordered]
-    correlation, own = factors.correlations(sample, ordered), scales(sample.items, settings)
-
-    def start(found: Any, styled: bool = settings.response_style == "auto") -> Network:
-        loadings = np.zeros((len(sample.items), len(found[1])))
-        loadings[ordered] = found[0]
-        return starting_network(sample, settings.link, loadings, found[1], styled, tuple(own)[: len(found[1])])
-
-    if own:
-        members = np.array([[sample.names[at] in names for names in own.values()] for at in ordered])
-        starts = [start(factors.confirm(correlation, members))]
-    elif isinstance(settings.traits, int):
-        starts = [start(factors.explore(correlation, settings.traits))]
-    else:
-        # Parallel analysis takes chains of arrows for traits, which pruning mends, and can miss a trait that
-        # correlates highly with another.
-        count = factors.parallel_analysis(correlation, sample.size, problem.stream("parallel analysis"))
-        counts = {min(tried, len(ordered) // ITEMS_PER_TRAIT, MOST_TRAITS) for tried in (count, count + 1)}
-        starts = [start(factors.explore(correlation, tried)) for tried in sorted(counts)]
-    return [*starts, start(factors.explore(correlation, 0), styled=False)]
+    correlation, loadings = factors.correlations(sample, ordered), np.zeros((len(sample.items), count))
+    members = np.array([[sample.names[at] in names for names in own.values()] for at in ordered])
+    loadings[ordered], among = factors.confirm(correlation, members) if own else factors.explore(correlation, count)
+    return starting_network(sample, problem.settings.link, loadings, among, styled, tuple(own))
 
 
-def _trial(starts: list[Network], first: bool, problem: Problem, part: int) -> Learned:
-    sample, start, settings = _searched_sample(problem), starts[part], problem.settings
-    em = _begin(problem, sample, start, True, "trial", part)
-    # The plain network is what the traits must beat, so it gets a full search.
-    effort = _rounds(sample.codes.size, 1 if start.hidden else settings.restarts)
-    for search in (climb,) * (1 + first) + (_main_search(settings, effort),):
+def _first_counts(problem: Problem) -> list[int]:
+    sample, settings = _searched_sample(problem), problem.settings
+    if settings.traits != "auto":
+        return [settings.traits if isinstance(settings.traits, int) else len(scales(sample.items, settings))]
+    ordered = [at for at, item in enumerate(sample.items) if item.ordered]
+    # Parallel analysis takes chains of arrows for traits, which pruning mends, and can miss a trait that correlates
+    # highly with another.
+    count = factors.parallel_analysis(factors.correlations(sample, ordered), sample.size, problem.stream("parallel"))
+    return sorted({min(tried, len(ordered) // ITEMS_PER_TRAIT, MOST_TRAITS) for tried in (count, count + 1)})
+
+
+class _Fresh(NamedTuple):
+    traits: int
+    styled: bool
+
+
+def _anneal(em: StructuralEM, cycles: int) -> None:
+    """Draws confirm the graph that they were made under, so arrows that stand in for a loading would stay.
+
+    Under a stiff penalty those go and the traits recover, while the true ones come back at the next turn.
+    """
+    for strictness in (1, _STIFF) * cycles:
         em.step(3)
-        em.search(search)
-    if first:
-        em.unstretch_misfits()
+        em.search(partial(run_chain, rounds=0), strictness)
+
+
+def _settle(em: StructuralEM, search: Search) -> None:
+    em.step(2)
+    em.search(search)
     em.step(2)
     em.search(climb)
     em.average(4)
+
+
+def _trial(starts: Sequence[Network | _Fresh], problem: Problem, part: int) -> Scored:
+    sample, start, settings = _searched_sample(problem), starts[part], problem.settings
+    network = _start(problem, *start) if isinstance(start, _Fresh) else start
+    em = _begin(problem, sample, network, True, "trial", part)
+    if network.hidden:
+        _anneal(em, 2)
+    if isinstance(start, _Fresh):
+        em.unstretch_misfits()
+    # The plain network is what the traits must beat, so it gets a full search.
+    _settle(em, _main_search(settings, _rounds(sample.codes.size, 1 if network.hidden else settings.restarts)))
     return em.result(_TRIAL_DRAWS, problem.stream("marginal score"))
 
 
-def _network(learned: Learned) -> Network:
-    assert learned.network
-    return learned.network
+def _trials(starts: Sequence[Network | _Fresh]) -> Plan[list[Scored]]:
+    return (yield Stage(len(starts), partial(_trial, starts), effort=len(starts) * BRIEF))
+
+
+def _pays(richer: Scored, simpler: Scored) -> bool:
+    """A trait is cheaper than the arrows that it can mimic, so it must also win where parameters cost little."""
+    return richer.score < simpler.score and richer.aic < simpler.aic
 
 
 def _unsound(network: Network, settings: Settings) -> list[int]:
@@ -158,71 +182,75 @@ def _without(network: Network, dropped: list[int]) -> Network:
 
 def choose(settings: Settings) -> Plan[Choice | None]:
     """Fit a generous model, then drop each trait, and the style, that does not pay in the marginal score."""
-    starts = yield from in_one_part(_starts, BRIEF)
-    *fits, plain = yield Stage(len(starts), partial(_trial, starts, True))
-    current = min(fits, key=lambda fit: (len(_unsound(_network(fit), settings)) > 0, fit.score))
-    while (network := _network(current)).hidden:
+    counts, styled = (yield from in_one_part(_first_counts, BRIEF / 10)), settings.response_style == "auto"
+    plain, *fits = yield from _trials([_Fresh(0, False), *(_Fresh(count, styled) for count in counts)])
+    current = min(fits, key=lambda fit: (len(_unsound(fit.network, settings)) > 0, fit.score))
+    while hidden := (network := current.network).hidden:
         if unsound := _unsound(network, settings):
-            (current,) = yield Stage(1, partial(_trial, [_without(network, unsound)], False), effort=BRIEF)
+            (current,) = yield from _trials([_without(network, unsound)])
             continue
         doubted = _doubted(network, settings)
-        trials = yield Stage(len(doubted), partial(_trial, [_without(network, [at]) for at in doubted], False))
-        better = {at: trial for at, trial in zip(doubted, trials, strict=True) if trial.score < current.score}
+        # What is left of a more generous model may be distorted, so the same size is also tried afresh.
+        again = [network, _Fresh(len(hidden.traits), hidden.style > 0)]
+        first, second, *trials = yield from _trials([*again, *(_without(network, [at]) for at in doubted)])
+        current = min((fit for fit in (current, first, second) if not _unsound(fit.network, settings)), key=_score)
+        better = {at: trial for at, trial in zip(doubted, trials, strict=True) if not _pays(current, trial)}
         if not better:
             break
-        trials = list(better.values())
-        if len(better) > 1:
-            trials += yield Stage(1, partial(_trial, [_without(network, list(better))], False), effort=BRIEF)
-        current = min(trials, key=lambda trial: trial.score)
-    if not network.hidden or (settings.traits == "auto" and plain.score <= current.score):
+        joint = (yield from _trials([_without(network, list(better))])) if len(better) > 1 else []
+        current = min([*better.values(), *joint], key=_score)
+    if not current.network.hidden or (settings.traits == "auto" and not _pays(current, plain)):
         return None
-    return Choice(identified(network, settings.traits == "groups"), {"gain_over_plain": plain.score - current.score})
+    return Choice(
+        identified(current.network, settings.traits == "groups"), {"gain_over_plain": plain.score - current.score}
+    )
 
 
-def _search(start: Network, effort: int, draws: int, keeps_first: bool, problem: Problem, part: int) -> Learned:
-    """It starts without arrows, which would otherwise be found again too easily."""
-    em = _begin(problem, _searched_sample(problem), start, keeps_first and not part, "search", part)
-    em.step(1)
-    em.search(climb)
-    em.step(2)
-    em.search(_main_search(problem.settings, effort))
-    em.step(2)
-    em.search(climb)
-    em.average(4)
-    return em.result(draws, problem.stream("marginal score"))
+def _search(start: Network, full_data: bool, effort: int, problem: Problem, part: int) -> Scored:
+    """Only one of the full data's chains starts with arrows, which would otherwise be found again too easily."""
+    keeps_arrows = full_data and not part
+    em = _begin(problem, _searched_sample(problem), start, keeps_arrows, "search", part)
+    if full_data:
+        _anneal(em, 4 * bool(part))
+    else:
+        em.step()
+        em.search(climb)
+    _settle(em, _main_search(problem.settings, effort))
+    return em.result(2 * _TRIAL_DRAWS if full_data else _REPLICATE_DRAWS, problem.stream("marginal score"))
 
 
-def _finish(found: Learned, steps: int, draws: int, problem: Problem) -> Learned:
+def _finish(found: Scored, steps: int, draws: int, problem: Problem) -> Learned:
     """On all rows, and with the arrows among the traits."""
     is_long = len(problem.sample.weights) > 2 * SUBSAMPLE_ROWS
     if is_long or steps:
-        em = _begin(problem, problem.sample, _network(found), True, "finish", 0)
+        em = _begin(problem, problem.sample, found.network, True, "finish", 0)
         em.step(2)
         if is_long:
             em.search(climb)
         em.average(max(steps, 2))
-        found = replace(em.result(draws, problem.stream("marginal score")), details=found.details)
-    network = _network(found)
-    assert network.hidden
-    if (traits := len(network.traits)) < 2:
-        return found
-    rules = trait_rules(network, problem.settings)
-    # Two hidden values' correlation is known as well as an observed one's on so many fewer respondents.
-    size = problem.sample.size * network.hidden.reliability[:traits].mean() ** 2
-    scores = gaussian_scores(network.hidden.correlation[:traits, :traits], size, 1.0)
-    dag = run_chain(scores, rules, problem.stream("arrows among traits"), problem.settings.restarts).graph
-    return replace(found, network=replace(network, hidden=replace(network.hidden, graph=rules.equivalence_class(dag))))
+        found = em.result(draws, problem.stream("marginal score"))
+    network, hidden = found.network, found.network.hidden
+    if hidden and (traits := len(hidden.traits)) > 1:
+        # Two hidden values' correlation is known as well as an observed one's on so many fewer respondents.
+        size = problem.sample.size * hidden.reliability[:traits].mean() ** 2
+        scores, rules = (
+            gaussian_scores(hidden.correlation[:traits, :traits], size, 1.0),
+            trait_rules(network, problem.settings),
+        )
+        dag = run_chain(scores, rules, problem.stream("arrows among traits"), problem.settings.restarts).graph
+        network = replace(network, hidden=replace(hidden, graph=rules.equivalence_class(dag)))
+    return Learned(network.graph, found.score, (found.score,), network=network)
 
 
 def plan(choice: Choice, survey: Survey, settings: Settings, full_data: bool) -> Plan[Learned]:
     start, cells = choice.network, min(survey.rows_used, 2 * SUBSAMPLE_ROWS) * len(survey.items)
     if not full_data:
-        (found,) = yield Stage(1, partial(_search, start, settings.restarts, _REPLICATE_DRAWS, False))
+        (found,) = yield Stage(1, partial(_search, start, False, settings.restarts))
         return (yield from in_one_part(partial(_finish, found, 0, _REPLICATE_DRAWS), BRIEF))
 
     effort = settings.restarts * max(1, _rounds(10 * cells, 3))
-    chains = yield Stage(4 if _rounds(cells, 4) > 2 else 2, partial(_search, start, effort, 2 * _TRIAL_DRAWS, True))
-    found = replace(min(chains, key=lambda chain: chain.score), details=choice.details | {"chains": len(chains)})
+    chains = yield Stage(4 if _rounds(cells, 4) > 2 else 2, partial(_search, start, True, effort))
     affordable = 10 * _AFFORDABLE_CELLS // survey.codes.size
     steps, draws = int(np.clip(affordable, 4, 100)), int(np.clip(2 * affordable, 8, _FINAL_DRAWS))
-    return (yield from in_one_part(partial(_finish, found, steps, draws), 2 * BRIEF))
+    learned = yield from in_one_part(partial(_finish, min(chains, key=_score), steps, draws), 2 * BRIEF)
+    return replace(learned, details=choice.details | {"chains": len(chains)})
