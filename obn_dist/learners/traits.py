@@ -35,6 +35,7 @@ _DOUBTED_TRAITS = 4
 """How many of the weakest traits each round of pruning tries to do without."""
 _AFFORDABLE_CELLS = 2_000_000
 _STIFF = 4
+_CLEAR_AIC = 4
 _score = attrgetter("score")
 _TRIAL_DRAWS, _REPLICATE_DRAWS, _FINAL_DRAWS = 16, 2, 128
 
@@ -156,7 +157,7 @@ def _trials(starts: Sequence[Network | _Fresh]) -> Plan[list[Scored]]:
 
 def _pays(richer: Scored, simpler: Scored) -> bool:
     """A trait is cheaper than the arrows that it can mimic, so it must also win where parameters cost little."""
-    return richer.score < simpler.score and richer.aic < simpler.aic
+    return richer.score < simpler.score and richer.aic < simpler.aic - _CLEAR_AIC
 
 
 def _unsound(network: Network, settings: Settings) -> list[int]:
@@ -184,7 +185,10 @@ def choose(settings: Settings) -> Plan[Choice | None]:
     """Fit a generous model, then drop each trait, and the style, that does not pay in the marginal score."""
     counts, styled = (yield from in_one_part(_first_counts, BRIEF / 10)), settings.response_style == "auto"
     plain, *fits = yield from _trials([_Fresh(0, False), *(_Fresh(count, styled) for count in counts)])
-    current = min(fits, key=lambda fit: (len(_unsound(fit.network, settings)) > 0, fit.score))
+    # One trait more than parallel analysis gives would otherwise often just split a short scale in two.
+    current = min(
+        [fits[0], *(fit for fit in fits[1:] if min(map(len, fit.network.main_items)) > ITEMS_PER_TRAIT)], key=_score
+    )
     while hidden := (network := current.network).hidden:
         if unsound := _unsound(network, settings):
             (current,) = yield from _trials([_without(network, unsound)])
