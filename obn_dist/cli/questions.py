@@ -15,10 +15,12 @@ from obn_dist.survey.items import Item, Level, describe_level
 if TYPE_CHECKING:
     from obn_dist.questions.effects import Effect
 
+_OUTCOME = "the item or trait that responds; with * or commas, the total of those items"
+
 
 def effect_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--cause", required=True, metavar="ITEM", help="the item that is set")
-    parser.add_argument("--outcome", required=True, metavar="ITEM", help="the item that responds")
+    parser.add_argument("--cause", required=True, metavar="ITEM", help="the item or trait that is set")
+    parser.add_argument("--outcome", required=True, metavar="ITEM", help=_OUTCOME)
     parser.add_argument("--reference", metavar="LEVEL", help="the cause's level to compare with (default: the lowest)")
     _add_common(parser, REPLICATES)
 
@@ -39,11 +41,14 @@ def _print_effect(effect: "Effect") -> None:
     cause, outcome = effect.cause, effect.outcome
     with_intervals = ", with 95% intervals" if effect.replicates else ""
     reference = _level_text(cause, effect.reference)
-    title = f"Effect on {outcome.name} of setting {cause.name} to each level, against {reference}{with_intervals}."
+    setting = (
+        "each level" if len(effect.average) != 1 else _level_text(cause, effect.average["cause_level"].tolist()[0])
+    )
+    title = f"Effect on {outcome.name} of setting {cause.name} to {setting}, against {reference}{with_intervals}."
     print(terminal_text(title))
     for heading, table in (
-        ("Change in the expected level, in steps of the scale", effect.average),
-        ("Change in the probability of each level", effect.effects),
+        (f"Change in the expected {effect.measure}, in {effect.unit}", effect.average),
+        *([("Change in the probability of each level", effect.effects)] if outcome.levels else []),
     ):
         shown = table if effect.replicates else table.drop(columns=["lower", "upper", "replicates"], errors="ignore")
         named = {
@@ -57,7 +62,7 @@ def _print_effect(effect: "Effect") -> None:
 
 
 def rank_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--outcome", required=True, metavar="ITEM", help="the item to be changed")
+    parser.add_argument("--outcome", required=True, metavar="ITEM", help=_OUTCOME)
     _add_common(parser, RANKING_REPLICATES)
 
 
@@ -72,7 +77,8 @@ def rank_command(arguments: Namespace) -> None:
     else:
         print(
             terminal_text(
-                f"Change in the expected level of {arguments.outcome} when each item is set from low to high:"
+                f"Change in the expected {table.attrs['measure']} of {arguments.outcome}, in {table.attrs['unit']}, "
+                "when each item is set from low to high:"
             )
         )
         counts = zip(table["doubtful_edges"], table["edges"], strict=True)
@@ -80,6 +86,8 @@ def rank_command(arguments: Namespace) -> None:
         resampled = ["lower", "upper", "path_share"] if table["replicates"].any() else []
         print_table(table[["item", "low", "high", "change", *resampled, "doubtful edges"]])
         print()
+        if traits := table.loc[table["kind"] == "trait", "item"].tolist():
+            print(terminal_text(f"Traits ({', '.join(traits)}) are raised by one standard deviation."))
         if resampled:
             print("lower, upper: the 95% interval. path_share: the replicates in which the item is a cause at all.")
         print("doubtful edges: those that carry the effect and are neither directed nor assumed.")
@@ -87,7 +95,9 @@ def rank_command(arguments: Namespace) -> None:
 
 
 def query_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--target", required=True, metavar="ITEM", help="the item whose distribution is wanted")
+    parser.add_argument(
+        "--target", required=True, metavar="ITEM", help="the item or trait whose distribution is wanted"
+    )
     for option, meaning in (("--given", "an observed answer"), ("--do", "an answer that is set by intervention")):
         parser.add_argument(
             option, action="append", default=[], metavar="ITEM=LEVEL", help=f"{meaning}; repeat it, or use commas"
@@ -99,14 +109,16 @@ def query_command(arguments: Namespace) -> None:
     from obn_dist.api.result import load_one
 
     result = load_one(arguments.folder)
-    given, do = (_conditions(texts, result.names) for texts in (arguments.given, arguments.do))
+    names = [node.name for node in result.fitted.network.nodes]
+    given, do = (_conditions(texts, names) for texts in (arguments.given, arguments.do))
     answer = result.query(arguments.target, given, do, replicates=arguments.replicates)
     if arguments.json:
         _print_json(answer.to_dict())
     else:
         print(terminal_text(answer.question) + (", with 95% intervals:" if answer.replicates else ":"))
         table = answer.table.assign(level=[_level_text(answer.target, level) for level in answer.target.levels])
-        print_table(table if answer.replicates else table[["level", "probability"]], digits=3)
+        table = table if answer.target.levels else answer.moments
+        print_table(table if answer.replicates else table.drop(columns=["lower", "upper"]), digits=3)
     log_notices(answer.notices)
 
 

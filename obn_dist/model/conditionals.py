@@ -1,25 +1,27 @@
 """How nodes depend on their parents: one class for each kind, which inference uses without knowing which it has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
 from obn_dist.arrays import Codes, Flags, Floats
 from obn_dist.kernels.forward import cut, sum_effects
-from obn_dist.kernels.links import level_probabilities
+from obn_dist.kernels.links import level_probabilities, row_terms
 from obn_dist.kernels.regression import Fit, Regressions
 from obn_dist.survey.sample import Sample
 
 if TYPE_CHECKING:
     from obn_dist.model.population import Population
 
-Levels = dict[int, int]
-"""A level for each of some nodes, both by position."""
+Conditions = dict[int, Any]
+"""For each of some nodes, by position: an item's level, also by position, or a continuous node's value."""
+Values = Mapping[int, Floats]
+"""Each respondent's value of the continuous nodes, in standard deviations from the mean."""
 
 
 class Conditional(Protocol):
@@ -34,17 +36,24 @@ class Conditional(Protocol):
     @property
     def parents(self) -> Sequence[int]: ...
 
+    def causes(self, node: int) -> Sequence[int]:
+        """The parents, and those of its own nodes that move this one when they are set."""
+
+    def draw(self, population: "Population", asked: Sequence[int], given: Conditions) -> Floats | float:
+        """Fill in the population's answers or values. Returns each respondent's log-probability of the given ones."""
+
+
+class Discrete(Conditional, Protocol):
+    """Of nodes with levels. Tables and rows of codes serve only where no parent is continuous."""
+
     def present(self, node: int) -> Flags:
         """Which of the node's levels the sample had."""
 
-    def table(self, asked: Sequence[int], axes: Sequence[int], fixed: Levels) -> Floats:
+    def table(self, asked: Sequence[int], axes: Sequence[int], fixed: Conditions) -> Floats:
         """The probabilities, with an axis for each asked node and parent that is not fixed, in the order given."""
 
     def log_probabilities(self, codes: Codes) -> Floats:
         """Of each row's answers, given its parents' answers."""
-
-    def draw(self, population: "Population", asked: Sequence[int], given: Levels) -> Floats | float:
-        """Let the population answer. Returns each respondent's log-probability of the given answers."""
 
     def chances(self, population: "Population", node: int) -> Floats:
         """Rows by levels. Their mean estimates the node's distribution, once the population has answered it."""
@@ -59,7 +68,7 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ordinal:
-    """P(child <= level | parents) = F(threshold of the level - the parents' effects - slopes × hidden values)."""
+    """P(child <= level | parents) = F(threshold of the level - the parents' effects - slopes × continuous parents)."""
 
     child: int
     link: str
@@ -70,7 +79,7 @@ class Ordinal:
     products: dict[tuple[int, ...], float] = field(default_factory=dict)
     """Effects that need several binary parents at their higher level."""
     slopes: dict[int, float] = field(default_factory=dict)
-    """Per standard deviation of each hidden parent."""
+    """Per standard deviation of each continuous parent, such as a trait."""
     stretch: Stretch | None = None
     fit: Fit | None = None
     """With standard errors and convergence; None for estimates that were stored, or that a method made itself."""
@@ -86,7 +95,11 @@ class Ordinal:
 
     @property
     def parents(self) -> Sequence[int]:
-        return tuple(self.effects)
+        stretching = [self.stretch.node] if self.stretch else []
+        return tuple(dict.fromkeys([*self.effects, *self.slopes, *stretching]))
+
+    def causes(self, node: int) -> Sequence[int]:
+        return self.parents
 
     @cached_property
     def bounds(self) -> Floats:
@@ -106,20 +119,29 @@ class Ordinal:
     def present(self, node: int) -> Flags:
         return self.bounds[1:] > self.bounds[:-1]
 
-    def predictor(self, codes: Codes) -> Floats:
-        """For each row, the sum of the parents' effects."""
+    def predictor(self, codes: Codes, values: Values | None = None) -> Floats:
+        """For each row, the sum of the parents' effects; without `values`, of those with levels only."""
         sums = np.zeros(codes.shape[1])
         for parent, effects in self.finite_effects.items():
             sum_effects(codes[parent], effects, sums)
         for factors, effect in self.products.items():
             sums += effect * codes[list(factors)].all(axis=0)
+        if values:
+            for parent, slope in self.slopes.items():
+                sums += slope * values[parent]
         return sums
 
-    def probabilities(self, codes: Codes) -> Floats:
-        """Rows by levels."""
-        return level_probabilities(self.link, self.thresholds, self.predictor(codes))
+    def _stretches(self, values: Values | None) -> Floats | None:
+        return np.exp(self.stretch.strength * values[self.stretch.node]) if self.stretch and values else None
 
-    def table(self, asked: Sequence[int], axes: Sequence[int], fixed: Levels) -> Floats:
+    def _between(self, bounds: Floats, codes: Codes, values: Values | None) -> Floats:
+        """The probabilities between neighbouring rows of `bounds`, with a column for each respondent."""
+        if (stretches := self._stretches(values)) is not None:
+            bounds = self.centre + (bounds - self.centre) * stretches
+        bounds = bounds - self.predictor(codes, values)
+        return row_terms(self.link, bounds[:-1], bounds[1:], derivatives=False)[0]
+
+    def table(self, asked: Sequence[int], axes: Sequence[int], fixed: Conditions) -> Floats:
         free = [node for node in axes if node != self.child]
 
         def along(parent: int, values: Floats) -> Floats:
@@ -138,19 +160,23 @@ class Ordinal:
         at = axes.index(self.child)
         return table.transpose(*range(at), len(free), *range(at, len(free)))
 
-    def log_probabilities(self, codes: Codes) -> Floats:
-        return np.log(self.probabilities(codes)[np.arange(codes.shape[1]), codes[self.child]])
+    def log_probabilities(self, codes: Codes, values: Values | None = None) -> Floats:
+        own = codes[self.child]
+        return np.log(self._between(np.array([self.bounds[own], self.bounds[1:][own]]), codes, values)[0])
 
-    def draw(self, population: "Population", asked: Sequence[int], given: Levels) -> Floats | float:
-        codes = population.codes
+    def draw(self, population: "Population", asked: Sequence[int], given: Conditions) -> Floats | float:
+        codes, values = population.codes, population.values
         if self.child in given:
             codes[self.child] = given[self.child]
-            return self.log_probabilities(codes)
-        cut(self.predictor(codes), population.errors(self.child), self.thresholds.copy(), codes[self.child])
+            return self.log_probabilities(codes, values)
+        sums, errors = self.predictor(codes, values), population.errors(self.child)
+        if (stretches := self._stretches(values)) is not None:
+            sums, errors = self.centre + (sums - self.centre) / stretches, (errors / stretches).astype(np.float32)
+        cut(sums, errors, self.thresholds.copy(), codes[self.child])
         return 0.0
 
     def chances(self, population: "Population", node: int) -> Floats:
-        return self.probabilities(population.codes)
+        return self._between(self.bounds[:, None], population.codes, population.values).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,16 +204,19 @@ class Profiles:
         totals = pd.Series(sample.weights[drawn]).groupby([sample.codes[node, drawn] for node in nodes]).sum()
         return cls.of(nodes, sample.levels.tolist(), (totals / totals.sum()).reset_index().to_numpy(dtype=np.float64))
 
+    def causes(self, node: int) -> Sequence[int]:
+        return ()
+
     def _codes_of(self, node: int) -> Codes:
         return self.codes[self.nodes.index(node)]
 
-    def _matching_shares(self, asked: Sequence[int], fixed: Levels) -> Floats:
+    def _matching_shares(self, asked: Sequence[int], fixed: Conditions) -> Floats:
         return prod((self._codes_of(node) == fixed[node] for node in asked if node in fixed), start=self.shares)
 
     def present(self, node: int) -> Flags:
         return np.bincount(self._codes_of(node), minlength=self.levels[node]) > 0
 
-    def table(self, asked: Sequence[int], axes: Sequence[int], fixed: Levels) -> Floats:
+    def table(self, asked: Sequence[int], axes: Sequence[int], fixed: Conditions) -> Floats:
         cells = np.zeros(len(self.shares), dtype=np.int64)
         for node in axes:
             cells = cells * self.levels[node] + self._codes_of(node)
@@ -199,7 +228,7 @@ class Profiles:
         known = dict(zip(map(bytes, self.codes.T), self.shares, strict=True))
         return np.log([known.get(bytes(profile), 0.0) for profile in profiles.T])[which]
 
-    def draw(self, population: "Population", asked: Sequence[int], given: Levels) -> Floats | float:
+    def draw(self, population: "Population", asked: Sequence[int], given: Conditions) -> Floats | float:
         shares = self._matching_shares(asked, given)
         if total := float(shares.sum()):
             chosen = population.rng.choice(len(shares), population.rows, p=shares / total)

@@ -7,7 +7,7 @@ from math import log, prod
 import numpy as np
 
 from obn_dist.arrays import Floats
-from obn_dist.model.conditionals import Levels
+from obn_dist.model.conditionals import Conditions
 from obn_dist.model.network import Network
 
 _Factor = tuple[list[int], Floats]
@@ -15,15 +15,19 @@ _Factor = tuple[list[int], Floats]
 
 
 def sum_out(
-    network: Network, families: Sequence[int], fixed: Levels, keep: Sequence[int], budget: int
+    network: Network, families: Sequence[int], fixed: Conditions, keep: Sequence[int], budget: int
 ) -> tuple[Floats, float] | None:
     """The product of the families' probabilities at the fixed levels, summed over all items but `keep`.
 
     Returns a table with an axis for each kept item, and the log of a factor that was taken out of it
-    against underflow. Returns None if that would take tables of more than `budget` cells in all.
+    against underflow. Returns None if that would take tables of more than `budget` cells in all,
+    or if a continuous node is involved.
     """
     levels, involved = network.levels, network.involved(families)
-    scopes = [{*asked, *conditional.parents}.difference(fixed) for conditional, asked in involved.items()]
+    scopes = [{*asked, *conditional.parents} for conditional, asked in involved.items()]
+    if any(not scope.isdisjoint(network.continuous) for scope in scopes):
+        return None
+    scopes = [scope.difference(fixed) for scope in scopes]
     order = _elimination_order(scopes, levels, keep, budget)
     if order is None:
         return None
@@ -33,9 +37,9 @@ def sum_out(
     def file(axes: list[int], table: Floats) -> None:
         buckets[min(rank[axes[0]], len(order)) if axes else -1].append((axes, table))
 
-    for (conditional, asked), scope in zip(involved.items(), scopes, strict=True):
+    for asked, scope in zip(involved.values(), scopes, strict=True):
         axes = sorted(scope, key=rank.__getitem__)
-        file(axes, conditional.table(asked, axes, fixed))
+        file(axes, network.discrete[asked[0]].table(asked, axes, fixed))
 
     log_scale = 0.0
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.arrays import GAP, Codes, Floats
-from obn_dist.errors import InputError, unknown_item
+from obn_dist.errors import InputError, listed, unknown_item
 from obn_dist.graph import reach
 from obn_dist.model import stored
 from obn_dist.model.inference import Effort, Inference
@@ -42,7 +42,7 @@ class FittedNetwork:
         return self.table.copy()
 
     def __repr__(self) -> str:
-        edges = sum(map(len, self.network.parents))
+        edges = sum(len(own.effects) for own in self.network.regressions)
         return f"<FittedNetwork: {len(self.items)} items, {edges} edges, {self.link} link>"
 
     @cached_property
@@ -52,9 +52,10 @@ class FittedNetwork:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {item.name: position for position, item in enumerate(self.by_name)}
+        return {node.name: position for position, node in enumerate((*self.by_name, *self.network.traits))}
 
     def position(self, name: str) -> int:
+        """Of an item or a trait."""
         if name not in self._positions:
             raise unknown_item(name, self._positions)
         return self._positions[name]
@@ -92,7 +93,13 @@ class FittedNetwork:
         An unordered variable has the earlier ones as parents, which keeps their joint distribution.
         """
         network, child = self.network, self.position(name)
-        conditional = network.conditionals[child]
+        if network.hidden:
+            hidden = listed([member.name for member in network.hidden.members])
+            raise InputError(
+                f"A probability table cannot hold this result's hidden values ({hidden}), which are continuous, and "
+                "would be wrong without them. Use 'obn query', or learn with --traits none."
+            )
+        conditional = network.discrete[child]
         together = [node for node in conditional.nodes if node <= child]
         parents = [*conditional.parents, *together[:-1]]
         if (cells := prod(network.levels[item] for item in [*parents, child])) > MOST_TABLE_CELLS:

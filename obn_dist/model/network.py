@@ -10,9 +10,9 @@ import numpy as np
 from obn_dist.arrays import Flags, Floats
 from obn_dist.graph import Graph
 from obn_dist.kernels.regression import Regressions
-from obn_dist.model.conditionals import Conditional, Ordinal, Profiles
+from obn_dist.model.conditionals import Conditional, Discrete, Ordinal, Profiles
 from obn_dist.model.hidden import Hidden
-from obn_dist.survey.items import Item, Trait
+from obn_dist.survey.items import Item, Node, Trait
 from obn_dist.survey.sample import Sample
 
 MAIN_LOADING = 0.2
@@ -54,13 +54,40 @@ class Network:
         return [len(item.levels) for item in self.items]
 
     @cached_property
-    def conditionals(self) -> list[Conditional]:
-        """Each node's. An unordered variable's regression only restates its shares, and gives way to the profiles."""
+    def nodes(self) -> tuple[Node, ...]:
+        """The items, then whatever is hidden."""
+        return (*self.items, *(self.hidden.members if self.hidden else ()))
+
+    @cached_property
+    def continuous(self) -> list[int]:
+        """The nodes that have a value in standard deviations, where the others have a level."""
+        return [position for position, node in enumerate(self.nodes) if not isinstance(node, Item)]
+
+    @cached_property
+    def discrete(self) -> list[Discrete]:
+        """Each item's. An unordered variable's regression only restates its shares, and gives way to the profiles."""
         return [self.profiles if own.child in self.profiles.nodes else own for own in self.regressions]
 
     @cached_property
+    def conditionals(self) -> list[Conditional]:
+        """Each node's."""
+        return [*self.discrete, *([self.hidden] * len(self.hidden.nodes) if self.hidden else ())]
+
+    @cached_property
     def parents(self) -> list[Sequence[int]]:
-        return [conditional.parents for conditional in self.conditionals]
+        """Each node's, hidden ones included, in the DAG that the estimates belong to."""
+        return [conditional.causes(node) for node, conditional in enumerate(self.conditionals)]
+
+    @cached_property
+    def whole_graph(self) -> Graph:
+        """The items' graph, with the hidden nodes, their loadings and their own edges."""
+        if not self.hidden:
+            return self.graph
+        items, traits = len(self.items), slice(len(self.items), len(self.items) + len(self.hidden.graph.names))
+        matrix = np.zeros((len(self.nodes), len(self.nodes)), dtype=bool)
+        matrix[:items, :items], matrix[traits, traits] = self.graph.matrix, self.hidden.graph.matrix
+        matrix[items:, :items] = self.slopes.T != 0
+        return Graph(tuple(node.name for node in self.nodes), matrix)
 
     @property
     def unconverged(self) -> list[str]:
@@ -93,7 +120,7 @@ class Network:
         ]
 
     def present(self, node: int) -> Flags:
-        return self.conditionals[node].present(node)
+        return self.discrete[node].present(node)
 
     def involved(self, nodes: Iterable[int]) -> dict[Conditional, list[int]]:
         """The nodes' conditionals in the order of first use, each with those of the nodes that it gives."""

@@ -1,4 +1,4 @@
-"""The causal effect of one item on another (Ni, Chen & Wang 2025, sections 2.3 and 6)."""
+"""The causal effect of an item or a trait on an outcome (Ni, Chen & Wang 2025, sections 2.3 and 6)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,8 +12,9 @@ from obn_dist.analysis.replicates import intervals
 from obn_dist.arrays import Floats, Ints
 from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
-from obn_dist.model.inference import Inference, Interventions
-from obn_dist.questions.ensemble import Ensemble, records, route_notices, sampling_notices
+from obn_dist.model.inference import Estimate, Inference
+from obn_dist.questions.ensemble import ONE_DEVIATION, Ensemble, records, route_notices, sampling_notices
+from obn_dist.questions.outcomes import Outcome, Response
 from obn_dist.survey.items import Item, Level
 
 _NEARLY_EMPTY = 10
@@ -23,12 +24,14 @@ _NEARLY_EMPTY_SHARE = 0.01
 @dataclass(frozen=True, eq=False, repr=False)
 class Effect:
     cause: Item
+    """A trait has the two values that are compared as its levels."""
     outcome: Item
+    """A trait or a total has no levels, and then `effects` is empty."""
     reference: Level
     effects: pd.DataFrame
     """cause_level, outcome_level, effect, lower, upper: the change in that outcome level's probability."""
     average: pd.DataFrame
-    """cause_level, effect, lower, upper, replicates: the change in the outcome's expected level, in steps."""
+    """cause_level, effect, lower, upper, replicates: the change in the outcome's expected `measure`, in `unit`."""
     route: pd.DataFrame
     """from, to, verdict: the edges of the best network that carry the effect."""
     replicates: int
@@ -38,12 +41,17 @@ class Effect:
     sampling_error: float
     """The largest standard error of the estimates, if they had to be sampled; 0 if they are exact."""
     notices: tuple[str, ...]
+    measure: str
+    """An item's "level", a trait's "mean", or a "total" of items."""
+    unit: str
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "cause": self.cause.name,
             "outcome": self.outcome.name,
             "reference": self.reference,
+            "measure": self.measure,
+            "unit": self.unit,
             "effects": records(self.effects),
             "average": records(self.average),
             "route": records(self.route),
@@ -54,14 +62,18 @@ class Effect:
         }
 
     def __repr__(self) -> str:
-        title = f"Change in the expected level of {self.outcome.name!r} against {self.cause.name!r} = {self.reference}"
+        against = f"{self.cause.name!r} = {self.reference}"
+        title = f"Change in the expected {self.measure} of {self.outcome.name!r} against {against}"
         return "\n".join([title, self.average.round(3).to_string(index=False), *self.notices])
 
 
 def effect(
     analysis: Analysis, cause: str, outcome: str, reference: Level | None = None, replicates: int | None = None
 ) -> Effect:
-    """P(outcome | do(cause = each level)) - P(outcome | do(cause = reference)); by default the lowest level."""
+    """P(outcome | do(cause = each level)) - P(outcome | do(cause = reference)); by default the lowest level.
+
+    A trait is raised by one standard deviation from the reference, by default from half of one below its mean.
+    """
     ensemble = Ensemble(analysis, REPLICATES if replicates is None else replicates)
     return _ask(ensemble, [_Question(ensemble, cause, outcome, reference)])[0]
 
@@ -84,44 +96,57 @@ def _ask(ensemble: Ensemble, questions: list["_Question"]) -> list[Effect]:
 class _Question:
     def __init__(self, ensemble: Ensemble, cause: str, outcome: str, reference: Level | None) -> None:
         self._ensemble = ensemble
-        self._cause, self._outcome = ensemble.fitted.position(cause), ensemble.fitted.position(outcome)
-        if cause == outcome:
+        self._cause, self._outcome = ensemble.fitted.position(cause), Outcome.named(ensemble, outcome)
+        if not self._outcome.without(self._cause):
             raise InputError(f"The cause and the outcome are both {cause!r}. Name two different items.")
-        ensemble.require_identified([self._cause], [self._outcome])
-        present = ensemble.fitted.network.present(self._cause)
-        self._reference = int(present.argmax()) if reference is None else ensemble.present_level(self._cause, reference)
-        self._levels = [level for level in np.flatnonzero(present).tolist() if level != self._reference]
+        ensemble.require_identified([self._cause], self._outcome.without(self._cause))
+        named = None if reference is None else ensemble.present_level(self._cause, reference)
+        if self._cause in ensemble.continuous:
+            values = ONE_DEVIATION if named is None else (named, named + 1)
+            self._item = Item(cause, values, tuple(f"{value:+g} SD" for value in values))
+            self._settings: list[Any] = list(values)
+            self._reference, self._levels = 0, [1]
+        else:
+            self._item, present = ensemble.items[self._cause], ensemble.fitted.network.present(self._cause)
+            self._settings = list(range(len(present)))
+            self._reference = int(present.argmax()) if named is None else named
+            self._levels = [level for level in np.flatnonzero(present).tolist() if level != self._reference]
         self._values: list[Floats] = []
         self._errors: list[float] = []
         self._paths = 0
         self._lacking_outcome_level = 0
 
+    def _contrasts(self, response: Response) -> Estimate:
+        settings = self._settings
+        return response.contrasts(self._cause, settings[self._reference], [settings[at] for at in self._levels])
+
     def add(self, member: Inference) -> None:
-        if member.deciding_edge([self._cause], [self._outcome]):
+        response = Response(member, self._outcome)
+        if not response.is_identified(self._cause):
             return
-        interventions = Interventions(member, self._outcome)
-        estimate = interventions.contrasts(self._cause, self._reference, self._levels)
+        estimate = self._contrasts(response)
         self._values.append(estimate.values)
         self._errors += [estimate.error] if estimate.error else []
-        self._paths += self._cause in interventions.ancestors
-        answered = member.network.present(self._outcome)
-        self._lacking_outcome_level += answered.sum() < self._ensemble.fitted.network.present(self._outcome).sum()
+        self._paths += response.depends_on(self._cause)
+        if self._outcome.item.levels:
+            own, best = (one.network.present(*self._outcome.nodes).sum() for one in (member, self._ensemble.best))
+            self._lacking_outcome_level += own < best
 
     def answer(self) -> Effect:
-        ensemble = self._ensemble
-        cause, outcome = ensemble.items[self._cause], ensemble.items[self._outcome]
-        best = Interventions(ensemble.best, self._outcome).contrasts(self._cause, self._reference, self._levels)
+        ensemble, cause, outcome = self._ensemble, self._item, self._outcome.item
+        best = self._contrasts(Response(ensemble.best, self._outcome))
         lower, upper, counts = intervals(self._values, best.values.shape)
         columns = {"effect": best.values, "lower": lower, "upper": upper}
         levels = pd.Index([cause.levels[level] for level in self._levels], name="cause_level")
         cells = pd.MultiIndex.from_product([levels, outcome.levels], names=["cause_level", "outcome_level"])
-        route = ensemble.route([self._cause], self._outcome)
+        route = ensemble.route([self._cause], self._outcome.nodes)
         path_share = self._paths / len(self._values) if self._values else np.nan
         notices = [
+            *self._outcome_notices(),
             *self._path_notices(route, path_share),
             *route_notices(route),
             *ensemble.minority_notices(route),
-            *self._level_notices(counts[:, -1]),
+            *(() if self._cause in ensemble.continuous else self._level_notices(counts[:, -1])),
             *sampling_notices(best.error),
             *ensemble.interval_notices(ensemble.count - len(self._values), self._errors),
         ]
@@ -138,16 +163,24 @@ class _Question:
             path_share,
             best.error,
             tuple(notices),
+            self._outcome.measure,
+            self._outcome.unit,
         )
 
+    def _outcome_notices(self) -> Iterable[str]:
+        yield from self._outcome.notices(self._ensemble)
+        if self._cause in self._outcome.nodes:
+            yield f"{self._item.name} belongs to the total. The effect is that on the other items."
+
     def _path_notices(self, route: list[tuple[str, str, str]], share: float) -> Iterable[str]:
-        cause, outcome = (self._ensemble.items[item].name for item in (self._cause, self._outcome))
+        cause, outcome = self._item.name, self._outcome.item.name
+        ends = {self._ensemble.nodes[node].name for node in self._outcome.nodes}
         if not route:
             yield f"The best network has no directed path from {cause} to {outcome}, so the effect there is zero."
-        elif between := [target for _, target, _ in route if target != outcome]:
+        elif between := [target for _, target, _ in route if target not in ends]:
             names = list(dict.fromkeys(between))
-            through = ", ".join(names) if len(names) <= 6 else f"{len(names)} other items"
-            direct = any(edge[:2] == (cause, outcome) for edge in route)
+            through = ", ".join(names) if len(names) <= 6 else f"{len(names)} others"
+            direct = any(source == cause and target in ends for source, target, _ in route)
             yield f"The effect is {'partly ' if direct else ''}indirect: it runs through {through}."
         if share < 1 if route else share > 0:
             yield (
@@ -156,7 +189,7 @@ class _Question:
             )
 
     def _level_notices(self, usable: Ints) -> Iterable[str]:
-        cause, outcome = self._ensemble.items[self._cause], self._ensemble.items[self._outcome]
+        cause, outcome = self._item, self._outcome.item
         counts = self._ensemble.fitted.counts(cause.name)
         if counts[self._reference] < min(max(_NEARLY_EMPTY, _NEARLY_EMPTY_SHARE * counts.sum()), counts.max()):
             yield (

@@ -1,6 +1,6 @@
-"""An item's distribution, given observations or interventions."""
+"""An item's or a trait's distribution, given observations or interventions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,8 @@ from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.replicates import intervals
 from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
-from obn_dist.questions.ensemble import Ensemble, route_notices, sampling_notices
+from obn_dist.model.conditionals import Conditions
+from obn_dist.questions.ensemble import Ensemble, records, route_notices, sampling_notices
 from obn_dist.survey.items import Item, Level
 
 
@@ -21,7 +22,9 @@ class Distribution:
     given: dict[str, Level]
     do: dict[str, Level]
     table: pd.DataFrame
-    """level, probability, lower, upper."""
+    """level, probability, lower, upper. Empty for a trait, which has no levels."""
+    moments: pd.DataFrame
+    """statistic, estimate, lower, upper: a trait's "mean" and "sd". Empty for an item."""
     replicates: int
     """How many lie behind the intervals."""
     sampling_error: float
@@ -50,13 +53,15 @@ class Distribution:
             "probabilities": by_level("probability"),
             "lower": by_level("lower"),
             "upper": by_level("upper"),
+            "moments": records(self.moments),
             "replicates": self.replicates,
             "sampling_error": self.sampling_error,
             "notices": list(self.notices),
         }
 
     def __repr__(self) -> str:
-        return "\n".join([self.question, self.table.round(3).to_string(index=False), *self.notices])
+        table = self.table if self.target.levels else self.moments
+        return "\n".join([self.question, table.round(3).to_string(index=False), *self.notices])
 
 
 def query(
@@ -71,7 +76,9 @@ def query(
     asked, items = ensemble.fitted.position(target), ensemble.items
     seen, forced = _locate(ensemble, "given", given), _locate(ensemble, "do", do)
     if twice := seen.keys() & forced.keys() or {asked} & (seen | forced).keys():
-        raise InputError(f"{items[min(twice)].name!r} is named twice. An item is the target, or given, or set by do.")
+        raise InputError(
+            f"{ensemble.nodes[min(twice)].name!r} is named twice. An item is the target, or given, or set by do."
+        )
     ensemble.require_identified(forced, [asked, *seen])
     best = ensemble.best.distribution(asked, seen, forced)
     if np.isnan(best.values).any():
@@ -80,8 +87,7 @@ def query(
     members = (member for member in ensemble.replicates() if not member.deciding_edge(forced, [asked, *seen]))
     estimates = [member.distribution(asked, seen, forced) for member in members]
     lower, upper, counts = intervals([estimate.values for estimate in estimates], best.values.shape)
-    route = [edge for item in [asked, *seen] for edge in ensemble.route(forced, item)]
-    notices = [*route_notices(list(dict.fromkeys(route))), *sampling_notices(best.error)]
+    notices = [*route_notices(ensemble.route(forced, [asked, *seen])), *sampling_notices(best.error)]
     if lacking := len(estimates) - counts[0]:
         notices.append(
             f"{lacking} of {len(estimates)} replicates lack a named level and are left out of the intervals."
@@ -89,14 +95,30 @@ def query(
     errors = [estimate.error for estimate in estimates if estimate.error]
     notices += ensemble.interval_notices(ensemble.count - len(estimates), errors)
 
-    def by_name(conditions: dict[int, int]) -> dict[str, Level]:
-        return {items[item].name: items[item].levels[level] for item, level in conditions.items()}
+    def by_name(conditions: Conditions) -> dict[str, Level]:
+        return {
+            ensemble.nodes[node].name: value if node in ensemble.continuous else items[node].levels[value]
+            for node, value in conditions.items()
+        }
 
-    table = pd.DataFrame({"level": items[asked].levels, "probability": best.values, "lower": lower, "upper": upper})
-    return Distribution(items[asked], by_name(seen), by_name(forced), table, int(counts[0]), best.error, tuple(notices))
+    def table(key: str, rows: Sequence[Level], column: str) -> pd.DataFrame:
+        found = {column: best.values, "lower": lower, "upper": upper}
+        return pd.DataFrame({key: rows} | {name: values[: len(rows)] for name, values in found.items()})
+
+    item = Item(target, (), ()) if asked in ensemble.continuous else items[asked]
+    return Distribution(
+        item,
+        by_name(seen),
+        by_name(forced),
+        table("level", item.levels, "probability"),
+        table("statistic", () if item.levels else ("mean", "sd"), "estimate"),
+        int(counts[0]),
+        best.error,
+        tuple(notices),
+    )
 
 
-def _locate(ensemble: Ensemble, role: str, conditions: Mapping[str, Level] | None) -> dict[int, int]:
+def _locate(ensemble: Ensemble, role: str, conditions: Mapping[str, Level] | None) -> Conditions:
     if conditions is not None and not hasattr(conditions, "items"):
         raise InputError(f"{role} must map items to levels, such as {{'sleep': 2}} (got {conditions!r}).")
     named = {} if conditions is None else {ensemble.fitted.position(name): level for name, level in conditions.items()}

@@ -124,7 +124,7 @@ def test_products_of_binary_parents_are_kept():
     fitted = fit_network(sample, edges, own=[*causes, exclusive_or])
     stored = unpack(items, "probit", fitted.network.graph, pack(fitted.network))
     assert pack(stored).tolist() == [0, 0, 2, 0, 4, 0, 4, 1, 2, 0, 1, -1, -8]
-    for table in (fitted.probability_table("c")[1], stored.conditionals[2].table([2], [0, 1, 2], {})):
+    for table in (fitted.probability_table("c")[1], stored.discrete[2].table([2], [0, 1, 2], {})):
         np.testing.assert_allclose(table[..., 1], [[0.02275, 0.97725], [0.97725, 0.02275]], atol=1e-5)
     rows = fitted.sample(2000)
     assert ((rows["a"] != rows["b"]) == (rows["c"] == 20)).mean() > 0.96
