@@ -7,6 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 MOST_LEVELS = 20
 MOST_CELLS = 1_000_000_000
+_MOST_ITEMS = 2_000
+_TRAIT_OPTIONS = ("traits", "items_per_trait", "free_items", "arrows", "style")
 
 
 def _as_level_counts(value: Any) -> Any:
@@ -23,10 +25,12 @@ LevelCounts = Annotated[tuple[Annotated[int, Field(ge=2, le=MOST_LEVELS)], ...],
 class SimulationSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    design: Literal["monotone", "paper", "gaussian", "latent"] = Field(
-        "monotone", description="rising effects, normal effects, a network of latent values, or one hidden trait"
+    design: Literal["monotone", "paper", "gaussian", "latent", "traits"] = Field(
+        "monotone",
+        description="rising effects, normal effects, a network of latent values, one hidden trait, "
+        "or traits with arrows and a response style",
     )
-    items: int = Field(20, ge=2, le=2_000, description="questions")
+    items: int = Field(20, ge=2, le=_MOST_ITEMS, description="questions; the design traits counts its own")
     rows: int = Field(1_000, ge=1, description="respondents")
     levels: LevelCounts = Field(
         5,
@@ -48,6 +52,11 @@ class SimulationSettings(BaseModel):
     extreme_share: float = Field(
         0.0, ge=0, le=1, description="the share of respondents who favour the ends of every scale"
     )
+    traits: int = Field(3, ge=0, le=20, description="design traits: how many")
+    items_per_trait: int = Field(6, ge=1, description="design traits: the items of each")
+    free_items: int = Field(0, ge=0, description="design traits: further items, on no trait")
+    arrows: int = Field(8, ge=0, description="design traits: arrows between random items")
+    style: float = Field(0.35, ge=0, le=2, description="design traits: the strength of the response style")
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -57,9 +66,27 @@ class SimulationSettings(BaseModel):
             raise ValueError("sigma belongs to the design 'paper'; choose that design, or leave sigma out")
         if self.edge_probability and self.design == "latent":
             raise ValueError("the design 'latent' has no edges; leave edge_probability out")
+        if self.design == "traits":
+            self._count_items()
+        elif given := [name for name in _TRAIT_OPTIONS if getattr(self, name) != type(self).model_fields[name].default]:
+            raise ValueError(f"{given[0]} belongs to the design 'traits'; choose that design, or leave {given[0]} out")
         if self.rows * self.items > MOST_CELLS:
             raise ValueError(f"rows times items may be at most {MOST_CELLS:,}; ask for fewer")
         return self
+
+    def _count_items(self) -> None:
+        items = self.traits * self.items_per_trait + self.free_items
+        if not 2 <= items <= _MOST_ITEMS:
+            raise ValueError(f"traits times items_per_trait, plus free_items, must be from 2 to {_MOST_ITEMS:,}")
+        if "items" in self.model_fields_set and self.items != items:
+            raise ValueError(
+                "the design 'traits' counts its items from items_per_trait and free_items; leave items out"
+            )
+        if self.edge_probability is not None:
+            raise ValueError("the design 'traits' takes a number of arrows; leave edge_probability out")
+        if self.arrows > (pairs := items * (items - 1) // 2):
+            raise ValueError(f"arrows: {items} items have room for at most {pairs:,}")
+        object.__setattr__(self, "items", items)
 
 
 NOT_USED = ("bootstrap", "by")

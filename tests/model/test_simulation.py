@@ -24,6 +24,23 @@ def test_answers_follow_the_stated_parameters(design):
             assert abs(residuals[rows].mean(axis=0)).max() < 0.01
 
 
+def test_a_questionnaire_follows_its_stated_traits_arrows_and_style():
+    truth = simulate("traits", traits=2, items_per_trait=3, free_items=1, arrows=5, rows=100_000, levels="2-6")
+    assert list(truth.data) == ["A1", "A2", "A3", "B1", "B2", "B3", "X1"] and len(truth.edges) == 5
+    assert (truth.slopes != 0).sum().tolist() == [3, 3]
+    assert np.allclose(truth.trait_values.corr(), truth.trait_correlation, atol=0.01)
+    stretches = np.exp(truth.style * truth.style_values)[:, None]
+    for child, thresholds in truth.thresholds.items():
+        eta = (truth.trait_values @ truth.slopes.loc[child]).to_numpy(copy=True)
+        for parent in truth.edges["from"][truth.edges["to"] == child]:
+            eta += truth.effects[parent, child][truth.data[parent] - 1]
+        assert np.allclose(truth.loadings.loc[child], truth.slopes.loc[child] / np.sqrt(1 + eta.var()), atol=0.02)
+        chances = norm.cdf(thresholds.mean() + stretches * (thresholds - thresholds.mean()) - eta[:, None])
+        residuals = (truth.data[[child]].to_numpy() <= np.arange(1, len(thresholds) + 1)) - chances
+        for rows in (eta <= np.median(eta), eta >= np.median(eta), truth.style_values > 0):
+            assert abs(residuals[rows].mean(axis=0)).max() < 0.01
+
+
 def test_the_papers_design_has_equal_shares_and_normal_effects():
     truth = simulate("paper", items=30, rows=20_000, sigma=2, edge_probability=0.2)
     assert abs(truth.data.apply(lambda item: item.value_counts(normalize=True)) - 0.2).max(axis=None) < 0.02
@@ -40,8 +57,9 @@ def test_monotone_networks_are_acyclic_with_rising_effects(seed):
         assert effects[0] == 0 and (np.diff(effects) > 0).all() and 1 <= effects[-1] <= 2.5
 
 
-def test_names_do_not_reveal_the_causal_order():
-    edges = simulate(items=100, rows=1).edges
+@pytest.mark.parametrize("options", [{"items": 100}, {"design": "traits", "items_per_trait": 30, "arrows": 200}])
+def test_names_do_not_reveal_the_causal_order(options):
+    edges = simulate(rows=1, **options).edges
     assert 0.35 < (edges["from"] < edges["to"]).mean() < 0.65
 
 
@@ -77,6 +95,11 @@ def test_a_hidden_trait_correlates_all_items_without_edges():
         ({"levels": "7-2"}, "levels"),
         ({"sigma": 2}, "belongs to the design 'paper'"),
         ({"design": "latent", "edge_probability": 0.2}, "no edges"),
+        ({"arrows": 3}, "belongs to the design 'traits'"),
+        ({"design": "traits", "items": 20}, "leave items out"),
+        ({"design": "traits", "traits": 0}, "from 2 to"),
+        ({"design": "traits", "traits": 1, "items_per_trait": 3}, "at most 3"),
+        ({"design": "traits", "edge_probability": 0.1}, "number of arrows"),
         ({"rows": 10**12}, "at most"),
     ],
 )
