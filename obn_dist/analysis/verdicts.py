@@ -19,6 +19,14 @@ VERDICTS = {
     "reverse": "the opposite arrow is the directed one",
 }
 PLAIN_ARROWS = ("directed", "assumed")
+RULE = (
+    "An arrow was called directed if at least 80% of the resamples had it, its regression fitted the two items, "
+    "and it clearly beat a shared hidden cause."
+)
+TRACK_RECORD = (
+    "Answers given at one time seldom settle a direction. Most directions that can be trusted come from the study's "
+    "design: what was measured first, what cannot be changed, and what was randomised."
+)
 
 WEAK_STRENGTH = 0.5
 AGREEMENT = 0.8
