@@ -87,6 +87,8 @@ def _trait_edges(network: Network, resampled: list[Hidden], settings: Settings) 
         weight=np.where(best.matrix, weights, weights.T)[ends],
         weight_lower=lower[ends],
         weight_upper=upper[ends],
+        monotone=True,
+        shape=pd.Series("", table.index, dtype="str"),
     )
     return table[(best.matrix | best.matrix.T)[ends] | (table["strength"] > 0.5)].reset_index(drop=True)
 

@@ -1,6 +1,7 @@
 """One finished analysis, as plain data. Everything here is in its result folder too."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,8 @@ from obn_dist.analysis.measures import trait_tables
 from obn_dist.analysis.replicates import Replicates
 from obn_dist.graph import Graph
 from obn_dist.model.fitted import FittedNetwork
+from obn_dist.model.network import Network
+from obn_dist.model.stored import unpack
 from obn_dist.settings import Settings
 from obn_dist.survey.items import Item
 
@@ -23,7 +26,7 @@ class Analysis:
     summary: dict[str, Any]
     """As summary.json: rows_read, rows_used, effective_size, left_out, notices, details, versions..."""
     edges: pd.DataFrame
-    """As edges.arrow: from, to, probability, strength, direction, error, undirected, in_network, verdict.
+    """As edges.arrow: from, to, probability, strength, direction, error, undirected, in_network, verdict, weight...
 
     The shares are NaN when there are no replicates.
     """
@@ -37,6 +40,8 @@ class Analysis:
     fitted: FittedNetwork
     evidence: pd.DataFrame
     """From `model.rivals.weigh_edges`."""
+    nodes: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
+    """As nodes.arrow: each item's strength and expected influence, with intervals."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -50,6 +55,12 @@ class Analysis:
         at = names.get_indexer(self.edges["from"]), names.get_indexer(self.edges["to"])
         matrix[at] = self.edges["probability"]
         return pd.DataFrame(matrix, index=names, columns=names)
+
+    def resampled_networks(self) -> Iterator[tuple[int, Network]]:
+        """Each replicate's index, and its graph with its estimates."""
+        best = self.fitted.network
+        for replicate in self.replicates:
+            yield replicate.index, unpack(best.items, best.link, replicate.graph, replicate.estimates, best.hidden)
 
     @cached_property
     def _trait_tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -15,6 +15,7 @@ from obn_dist.analysis.replicates import Replicates
 from obn_dist.analysis.schemes import Bootstrap, Weighing
 from obn_dist.analysis.tally import Tally
 from obn_dist.analysis.verdicts import add_verdicts
+from obn_dist.analysis.weights import with_weights
 from obn_dist.api.job import Group, Job, prepare
 from obn_dist.api.progress import OnProgress, Progress, Reporter
 from obn_dist.api.result import GroupResults, Result, read_result
@@ -54,7 +55,7 @@ class _GroupRun:
         job, best, items = self.job, self.best.value, self.job.surveys[self.group].items
         self.best.add(best)  # An extended result had it only under the summary, which merging removes.
         fitted = FittedNetwork.from_table(best.fitted, items, job.settings.link)
-        return Result(
+        result = Result(
             items,
             job.settings,
             survey_summary(job, self.group, best, fitted.network, spent, self.replicates.resumed, timings),
@@ -66,6 +67,7 @@ class _GroupRun:
             fitted=fitted,
             evidence=self.evidence.value,
         )
+        return with_weights(result)
 
 
 def _finished(place: Storage, job: Job, report: bool) -> Result | GroupResults | None:

@@ -17,7 +17,6 @@ from obn_dist.graph import Graph, reach
 from obn_dist.model.fitted import check_count
 from obn_dist.model.inference import THOROUGH, Effort, Inference
 from obn_dist.model.population import Noise
-from obn_dist.model.stored import unpack
 from obn_dist.survey.items import Trait
 
 ONE_DEVIATION = (-0.5, 0.5)
@@ -45,11 +44,8 @@ class Ensemble:
         effort = Effort(
             cells=100_000, draws=int(np.clip(self.fitted.counts(self.items[0].name).sum() / 4, 1000, 10_000))
         )
-        for replicate in islice(self.analysis.replicates, self.count):
-            network = unpack(
-                self.items, self.fitted.link, replicate.graph, replicate.estimates, self.fitted.network.hidden
-            )
-            yield Inference(network, effort, self._noise, replicate.index)
+        for index, network in islice(self.analysis.resampled_networks(), self.count):
+            yield Inference(network, effort, self._noise, index)
 
     def require_identified(self, causes: Collection[int], outcomes: Iterable[int]) -> None:
         if edge := self.best.deciding_edge(causes, outcomes):

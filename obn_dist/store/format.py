@@ -17,6 +17,8 @@ SUMMARY = "summary.json"
 MATRIX = "edge_probabilities.arrow"
 EDGES = "edges.arrow"
 EDGES_CSV = "edges.csv"
+NODES = "nodes.arrow"
+NODES_CSV = "nodes.csv"
 NETWORK = "network.arrow"
 REPLICATES = "replicates.arrow"
 FITTED = "fitted.arrow"
@@ -33,6 +35,8 @@ FILES = (
     MATRIX,
     EDGES,
     EDGES_CSV,
+    NODES,
+    NODES_CSV,
     NETWORK,
     REPLICATES,
     FITTED,

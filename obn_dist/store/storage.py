@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.replicates import Replicates
+from obn_dist.analysis.weights import with_weights
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text
 from obn_dist.model.fitted import FittedNetwork
@@ -40,6 +42,8 @@ def write_analysis(place: Storage, analysis: Analysis, page: str | None) -> None
     files.write_table(place, files.MATRIX, analysis.probabilities.reset_index(names=source))
     files.write_table(place, files.EDGES, analysis.edges)
     write(place, files.EDGES_CSV, csv_text(analysis.edges))
+    files.write_table(place, files.NODES, analysis.nodes)
+    write(place, files.NODES_CSV, csv_text(analysis.nodes))
     files.write_table(place, files.NETWORK, analysis.best)
     files.write_table(place, files.FITTED, analysis.fitted.table)
     files.write_table(place, files.EVIDENCE, analysis.evidence)
@@ -112,7 +116,7 @@ def read_analysis(place: Storage, summary: dict[str, Any]) -> Analysis:
         settings = stored_settings(summary["settings"])
         content = place.read(files.REPLICATES)
         pa.ipc.open_file(content)
-        return Analysis(
+        analysis = Analysis(
             items,
             settings,
             # Format 1 had nothing hidden, and does not say so.
@@ -125,6 +129,8 @@ def read_analysis(place: Storage, summary: dict[str, Any]) -> Analysis:
             fitted=FittedNetwork.from_table(table(files.FITTED), items, settings.link),
             evidence=table(files.EVIDENCE),
         )
+        # Format 1 has no weights, but all that they are made from.
+        return replace(analysis, nodes=table(files.NODES)) if "weight" in analysis.edges else with_weights(analysis)
 
 
 def _copy(source: Storage, target: Storage, overwrite: bool) -> None:
