@@ -111,7 +111,7 @@ class Settings(DataSettings):
 
     @model_validator(mode="after")
     def _hide_only_what_the_method_can(self) -> Self:
-        if self.method != "obn" or self.search == "exact":
+        if not self.can_hide:
             chosen = f"--method {self.method}" if self.method != "obn" else "--search exact"
             for name in ("traits", "response_style"):
                 if name in self.model_fields_set and getattr(self, name) != "none":
@@ -121,6 +121,11 @@ class Settings(DataSettings):
         if self.traits == "none":
             object.__setattr__(self, "response_style", "none")
         return self
+
+    @property
+    def can_hide(self) -> bool:
+        """Whether the method and the search can have hidden and continuous nodes."""
+        return self.method == "obn" and self.search != "exact"
 
     @property
     def grouping_name(self) -> str | None:

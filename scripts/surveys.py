@@ -14,11 +14,17 @@ FILES = {
     "bfi": "bfi.csv",
     "spi": "spi.csv.gz",
     "PISA": "pisa2009_items.csv.gz",
+    **{name: f"questionnaires/{name}.csv.gz" for name in ("rse", "cfcs", "scs", "grit", "big5")},
 }
+_BACKGROUND = ["age", "age_band", "gender"]
 
 
 def public_file(name):
     return Path(os.environ["OBN_REFERENCE_DIR"], "data", FILES.get(name, name))
+
+
+def reference_file(name):
+    return Path(os.environ["OBN_REFERENCE_DIR"], "reference", name)
 
 
 def complete_rows(name):
@@ -29,7 +35,7 @@ def complete_rows(name):
         survey = load_survey(pd.read_csv(public_file(name))[answered], Settings())
         return pd.DataFrame(survey.codes.T + 1, columns=survey.names)
     survey = load_survey(public_file(name), Settings(missing="drop"))
-    return pd.DataFrame(survey.codes.T, columns=survey.names)
+    return pd.DataFrame(survey.codes.T, columns=survey.names).drop(columns=_BACKGROUND, errors="ignore")
 
 
 def pipeline_on(frame, **options):

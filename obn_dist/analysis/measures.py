@@ -8,7 +8,8 @@ import pandas as pd
 
 from obn_dist.analysis.replicates import Replicate, Replicates, encode, intervals
 from obn_dist.analysis.tally import Tally
-from obn_dist.graph import reach
+from obn_dist.arrays import Floats
+from obn_dist.graph import Graph, reach
 from obn_dist.learners.measurement import trait_rules
 from obn_dist.learners.rules import Rules
 from obn_dist.model.hidden import Hidden
@@ -65,26 +66,43 @@ def _loadings(network: Network, resampled: list[Any]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(_LOADINGS)).astype(_LOADINGS)
 
 
+def _with_covariates(network: Network, hidden: Hidden | None, rules: Rules) -> tuple[Graph, Floats]:
+    """The graph over the covariates and the traits, and each pair's weight in whichever direction it is joined."""
+    joined, weights = np.zeros_like(rules.allowed), np.zeros(rules.allowed.shape)
+    if hidden:
+        first, traits = len(hidden.effects), len(hidden.traits)
+        joined[first:, first:] = hidden.graph.matrix
+        weights[first:, first:] = np.where(hidden.graph.matrix, hidden.weights, hidden.weights.T)
+        for at, (node, effects) in enumerate(hidden.effects.items()):
+            shares = network.profiles.table([node], [node], {})
+            centred = effects[:traits] - (effects[:traits] @ shares)[:, None]
+            falls = network.items[node].ordered & (centred @ (shares * np.arange(len(shares))) < 0)
+            joined[at, first:], weights[at, first:] = (
+                centred.any(axis=1),
+                np.sqrt(centred**2 @ shares) * (1 - 2 * falls),
+            )
+    return rules.graph(joined), weights
+
+
 def _trait_edges(network: Network, resampled: list[Hidden], settings: Settings) -> pd.DataFrame:
     """The pairs that the best network joins, or most resamples do."""
     rules = trait_rules(network, settings)
-    best = network.hidden.graph if network.hidden else rules.graph(rules.required)
-    tally = Tally(best.names)
-    if resampled:
-        tally.add(encode([Replicate(0, 0.0, hidden.graph, np.empty(0)) for hidden in resampled]))
+    best, weights = _with_covariates(network, network.hidden, rules)
+    others, tally = [_with_covariates(network, hidden, rules) for hidden in resampled], Tally(best.names)
+    if others:
+        tally.add(encode([Replicate(0, 0.0, graph, np.empty(0)) for graph, _ in others]))
     table = tally.table(best)
     ends = tuple(pd.Index(best.names).get_indexer(table[end]) for end in ("from", "to"))
-    weights = network.hidden.weights if network.hidden else np.zeros((0, 0))
-    # A pair's weight counts in whichever direction a resample joins it.
-    either = [np.where(hidden.graph.matrix, hidden.weights, hidden.weights.T) for hidden in resampled]
-    lower, upper, _ = intervals(either, weights.shape)
+    lower, upper, _ = intervals([own for _, own in others], weights.shape)
     fixed = [_is_fixed(rules, *edge) for edge in zip(*ends, strict=True)]
-    reasons = "The constraints fix this direction.", "Answers cannot tell which of two traits causes the other."
+    from_covariate = table["from"].isin([item.name for item in network.items])
+    assumption = np.where(from_covariate, "A covariate can only be a cause.", "The constraints fix this direction.")
+    reasons = assumption, "Answers cannot tell which of two traits causes the other."
     table = table.assign(
         verdict=pd.Series(np.where(fixed, "assumed", "undetermined"), dtype="str"),
         reason=pd.Series(np.where(fixed, *reasons), dtype="str"),
         margin=np.nan,
-        weight=np.where(best.matrix, weights, weights.T)[ends],
+        weight=weights[ends],
         weight_lower=lower[ends],
         weight_upper=upper[ends],
         monotone=True,

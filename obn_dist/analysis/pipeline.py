@@ -39,6 +39,7 @@ class Kernels:
     link: str = _DEFAULTS.link
     gaps: bool = False
     traits: bool = True
+    """Or continuous columns, which take the same path."""
 
 
 def _check_method(survey: Survey, settings: Settings) -> None:
@@ -72,7 +73,11 @@ class Pipeline:
         traits.check(self.survey, settings)
         learner_for(settings.method).check(self.survey, self.rules, settings)
         self.kernels = Kernels(
-            settings.method, settings.search, settings.link, bool(survey.codes.min() == GAP), settings.traits != "none"
+            settings.method,
+            settings.search,
+            settings.link,
+            bool(survey.codes.min() == GAP),
+            settings.traits != "none" or any(item.continuous for item in survey.items),
         )
         self.seconds = (
             _SECONDS_PER_ROW_AND_PAIR * survey.rows_used * len(self.names) ** 2 * (settings.restarts + 2) / 12
@@ -81,9 +86,9 @@ class Pipeline:
         self.token = token_hex(8)
         self.choice: Choice | None = None
 
-    def starting_from(self, choice: Choice | None) -> Self:
+    def starting_from(self, choice: Choice) -> Self:
         """The pipeline with these traits and this style, which every sample then keeps and estimates again."""
-        if choice is None:
+        if choice.is_plain:
             return self
         pipeline = copy(self)
         pipeline.choice, pipeline.token = choice, token_hex(8)
@@ -92,14 +97,14 @@ class Pipeline:
 
     def resuming(self, best: Best | None) -> Self:
         """The pipeline for the resamples, which start from the best network's traits, as they were stored."""
-        if best is None or self.settings.traits == "none":
+        if best is None or not self.kernels.traits:
             return self
         network = stored.from_table(self.survey.items, self.settings.link, best.fitted)
-        return self.starting_from(Choice(network, {}) if network.hidden else None)
+        return self.starting_from(Choice(network, {}))
 
     def with_traits(self) -> Self:
         """Choose what is hidden here and now."""
-        if self.settings.traits == "none":
+        if not self.kernels.traits:
             return self
         return self.starting_from(solve(traits.choose(self.settings), self.problem(FULL_DATA, fill=False)))
 

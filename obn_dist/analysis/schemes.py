@@ -132,7 +132,7 @@ class FullData(Bootstrap):
 
 
 class ChoosingTraits(FullData):
-    """Gives a list with the Choice, which is empty if nothing hidden pays."""
+    """Gives the Choice."""
 
     @property
     def seconds(self) -> float:
@@ -143,9 +143,6 @@ class ChoosingTraits(FullData):
 
     def plan(self, index: int) -> Plan[Any]:
         return traits.choose(self.pipeline.settings)
-
-    def collect(self, values: list[Any]) -> Any:
-        return [choice for choice in values if choice]
 
     def key(self, index: int) -> str:
         return f"{super().key(index)}/with gaps"

@@ -73,6 +73,8 @@ def fit_family(data: Any, child: str, parents: Sequence[str] = (), link: str = "
     if patterns := [name for name in names if name not in survey.names]:
         raise InputError(f"{patterns[0]!r} is not an item's name. Name the child and each parent in full.")
     position, *positions = map(survey.names.index, names)
+    if continuous := [item.name for item in survey.items if item.continuous]:
+        raise InputError(f"{continuous[0]!r} is continuous, and fit_family takes items only. Cut it in a codebook.")
     if not survey.items[position].ordered:
         raise InputError(f"{child!r} is unordered, so it is a cause only. Name an ordinal item as the child.")
 

@@ -56,6 +56,7 @@ def survey_summary(
         "tasks": dict(spent.tasks),
         **fit,
         **describe_traits(network),
+        "covariates": [item.name for item in survey.items if item.covariate],
         "items": [asdict(item) for item in survey.items],
         "left_out": survey.left_out,
         "trace": best.trace,

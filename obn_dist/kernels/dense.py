@@ -1,4 +1,4 @@
-"""The log-likelihood of a family on a sample with hidden values, where every row is its own cell.
+"""The log-likelihood of a family on a sample with hidden or continuous values, where every row is its own cell.
 
 P(Y <= l) = F(m + g (threshold[l] - m) - the parents' effects - slopes . values), where m is the mean threshold
 and g is the row's stretch. This is linear in the parameters. The design is spelled out a chunk at a time, and the
@@ -25,7 +25,7 @@ def lay_out_dense(work: Workspace, child: int, parents: Ints) -> None:
     work.parent_count, parameters = len(parents), work.levels[child] - 1
     for position in range(len(parents)):
         work.parents[position] = parents[position]
-        parameters += work.levels[parents[position]] - 1
+        parameters += work.terms[parents[position]]
     work.parameters = parameters
     if len(work.information) <= parameters:
         work.information = np.zeros((parameters + 8, parameters + 8))
@@ -59,14 +59,15 @@ def _fill_chunk(work: Workspace, first: int, count: int, bounds: Floats, centre:
         shifts[cell] = 0.0
     for position in range(work.parent_count):
         parent = work.parents[position]
-        for effect in range(work.levels[parent] - 1):
-            if parent < len(codes):
+        for effect in range(work.terms[parent]):
+            if work.value_row[parent] < 0:
                 level = np.uint8(level_of_effect(effect, work.commonest[parent]))
                 for cell in range(cells):
                     scratch[row, cell] = codes[unsigned(parent), start + cell] == level
             else:
+                own = unsigned(work.value_row[parent] + effect)
                 for cell in range(cells):
-                    scratch[row, cell] = values[unsigned(parent - len(codes)), start + cell]
+                    scratch[row, cell] = values[own, start + cell]
             estimate = estimates[at]
             for cell in range(cells):
                 shifts[cell] += estimate * scratch[row, cell]

@@ -37,10 +37,10 @@ def _start_cold(work: Workspace, child: int) -> None:
 def _start_warm(work: Workspace, child: int, parents: Ints, toggled: int, start: Floats) -> bool:
     """Start from the estimates of the family that differs by one parent, unless they are unsafe."""
     estimates, levels = work.estimates, work.levels
-    at, effects = levels[child] - 1, levels[toggled] - 1
+    at, effects = levels[child] - 1, work.terms[toggled]
     for parent in parents:
         if parent < toggled:
-            at += levels[parent] - 1
+            at += work.terms[parent]
     added = len(start) < work.parameters
     for parameter in range(work.parameters):
         if parameter < at:
@@ -55,8 +55,10 @@ def _start_warm(work: Workspace, child: int, parents: Ints, toggled: int, start:
     for value in start:
         if _LARGE_ESTIMATE < abs(value) < FAR:
             return False
+    if work.value_row[toggled] >= 0:
+        return True
     reference, mean_effect = work.pair_facts[child, toggled, REFERENCE] - 1, 0.0
-    for effect in range(effects if toggled < len(work.codes) else 0):
+    for effect in range(effects):
         if abs(start[at + effect]) < FAR:
             mean_effect += start[at + effect] * work.shares[toggled, level_of_effect(effect, reference)]
     for level in range(levels[child] - 1):

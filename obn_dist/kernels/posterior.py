@@ -29,17 +29,19 @@ class Equations(NamedTuple):
     order: Ints
     """The items, parents first."""
     arrows: Flags
-    """[child, parent]. Columns after the items' are not read."""
+    """[child, parent], with the hidden nodes after the items. Only the items' columns are read."""
     first_level: Ints
     """Where each item's levels start in a row of `effects`."""
     thresholds: Floats
     centres: Floats
     effects: Floats
+    """A row for each item, and then for each hidden node."""
     slopes: Floats
-    """Items by hidden values."""
+    """Items by hidden values. Further columns are not read."""
     stretched: Flags
     style: float
     precision: Floats
+    """Of the hidden values, given the covariates."""
     link_terms: Any
     quantiles: Floats
     """Equally likely values: of the normal distribution, and of the link's."""
@@ -51,6 +53,8 @@ class _Chunk(NamedTuple):
     has_gaps: Flags
     seeds: Ints
     values: Floats
+    deviations: Floats
+    """From the values' means, given the covariates."""
     gradient: Floats
     factor: Floats
     """The information at the mode, and then its Cholesky factor."""
@@ -99,10 +103,20 @@ def _add_derivatives(model: Equations, chunk: _Chunk, item: int, count: int) -> 
 
 
 @inner
+def _add_effects(model: Equations, chunk: _Chunk, child: int, count: int) -> None:
+    scratch, answers, effects = chunk.scratch, chunk.answers, model.effects
+    for parent in range(unsigned(len(answers))):
+        if model.arrows[unsigned(child), parent]:
+            first = unsigned(model.first_level[parent])
+            for cell in range(unsigned(count)):
+                scratch[_ETA, cell] += effects[unsigned(child), first + answers[parent, cell]]
+
+
+@inner
 def _visit_item(model: Equations, chunk: _Chunk, item: int, count: int, turn: int, bounds: Floats) -> None:
     """The probability of each row's answer. Unless `turn` is zero, the gaps are drawn first."""
     scratch, rows, answers, values, cells = chunk.scratch, chunk.rows, chunk.answers, chunk.values, unsigned(count)
-    effects, centre, stretched = model.effects, model.centres[item], model.stretched[item]
+    centre, stretched = model.centres[item], model.stretched[item]
     levels = model.first_level[item + 1] - model.first_level[item]
     bounds[0], bounds[levels] = -OUTER_BOUND, OUTER_BOUND
     for level in range(levels - 1):
@@ -115,11 +129,7 @@ def _visit_item(model: Equations, chunk: _Chunk, item: int, count: int, turn: in
         if slope != 0:
             for cell in range(cells):
                 scratch[_ETA, cell] += slope * values[hidden, cell]
-    for parent in range(unsigned(len(answers))):
-        if model.arrows[unsigned(item), parent]:
-            first = unsigned(model.first_level[parent])
-            for cell in range(cells):
-                scratch[_ETA, cell] += effects[unsigned(item), first + answers[parent, cell]]
+    _add_effects(model, chunk, item, count)
     for cell in range(count if turn and chunk.has_gaps[item] else 0):
         if chunk.gaps[item, cell]:
             place = unsigned(mix(chunk.seeds[cell] - 1 - item)) + unsigned(turn) * unsigned(mix(item))
@@ -145,21 +155,38 @@ def _visit_item(model: Equations, chunk: _Chunk, item: int, count: int, turn: in
 
 
 @inner
+def _add_prior(model: Equations, chunk: _Chunk, count: int) -> None:
+    scratch, deviations, cells, hidden = chunk.scratch, chunk.deviations, unsigned(count), unsigned(len(chunk.values))
+    for one in range(hidden):
+        for cell in range(cells):
+            scratch[_ETA, cell] = 0.0
+        _add_effects(model, chunk, len(chunk.answers) + signed(one), count)
+        for cell in range(cells):
+            deviations[one, cell] = chunk.values[one, cell] - scratch[_ETA, cell]
+    for one in range(hidden):
+        for cell in range(cells):
+            scratch[_ETA, cell] = 0.0
+        for other in range(hidden):
+            precision = model.precision[one, other]
+            for cell in range(cells):
+                scratch[_ETA, cell] -= precision * deviations[other, cell]
+        for cell in range(cells):
+            scratch[_LOG_WEIGHT, cell] += 0.5 * scratch[_ETA, cell] * deviations[one, cell]
+        for cell in range(cells):
+            chunk.gradient[one, cell] += scratch[_ETA, cell]
+
+
+@inner
 def _visit(model: Equations, chunk: _Chunk, count: int, turn: int, derivatives: int) -> None:
     """Adds the log-density of the chunk's values and answers to the log-weights, but for the prior's constant."""
     scratch, values, gradient, cells = chunk.scratch, chunk.values, chunk.gradient, unsigned(count)
     bounds, hidden = np.empty(model.thresholds.shape[1] + 2), unsigned(len(values))
-    for one in range(hidden):
+    for one in range(hidden if derivatives else unsigned(0)):
         for cell in range(cells):
             gradient[one, cell] = 0.0
-        for other in range(hidden):
-            precision = model.precision[one, other]
+        for other in range(one + unsigned(1)):
             for cell in range(cells):
-                gradient[one, cell] -= precision * values[other, cell]
-            for cell in range(cells if derivatives != 0 and other <= one else unsigned(0)):
-                chunk.factor[one, other, cell] = precision
-        for cell in range(cells):
-            scratch[_LOG_WEIGHT, cell] += 0.5 * gradient[one, cell] * values[one, cell]
+                chunk.factor[one, other, cell] = model.precision[one, other]
     for cell in range(cells if model.style else unsigned(0)):
         scratch[_STRETCH, cell] = exp(clamp(model.style * values[hidden - unsigned(1), cell], -5.0, 5.0))
     for first in range(0, len(model.order), _FACTORS_PER_LOG):
@@ -171,6 +198,8 @@ def _visit(model: Equations, chunk: _Chunk, count: int, turn: int, derivatives: 
                 _add_derivatives(model, chunk, item, count)
         for cell in range(cells):
             scratch[_LOG_WEIGHT, cell] += log(scratch[_PRODUCT, cell])
+    # Last, since a covariate's gaps have only now been drawn.
+    _add_prior(model, chunk, count)
 
 
 @inner
@@ -311,6 +340,7 @@ def visit_respondents(
         np.zeros((items, _ROWS), np.bool_),
         np.zeros(items, np.bool_),
         np.zeros(_ROWS, np.int64),
+        np.zeros((hidden, _ROWS)),
         np.zeros((hidden, _ROWS)),
         np.zeros((hidden, _ROWS)),
         np.zeros((hidden, hidden, _ROWS)),

@@ -25,45 +25,52 @@ _COINCIDENCE = 0.1
 
 
 @inner
+def _most_terms(work: Workspace) -> int:
+    most = 1
+    for terms in work.terms:
+        most = max(most, terms)
+    return most
+
+
+@inner
 def _sum_by_dummy(work: Workspace, sums: Floats) -> None:
     """Add up both rows of `work.row_residuals` within each dummy, by masked vector sums."""
     codes, values, first_dummy, commonest = work.codes, work.row_residuals, work.first_dummy, work.commonest
-    drawn = work.values
+    continuous = work.values
     for first in range(0, codes.shape[1], _STRETCH):
         start, count = unsigned(first), unsigned(min(_STRETCH, codes.shape[1] - first))
-        for item in range(len(codes)):
-            for effect in range(first_dummy[item + 1] - first_dummy[item]):
-                level = np.uint8(level_of_effect(effect, commonest[item]))
+        for node in range(len(first_dummy) - 1):
+            for effect in range(first_dummy[node + 1] - first_dummy[node]):
                 slope = curvature = np.float32(0)
-                for row in range(count):
-                    # A product vectorises here, and a conditional sum does not.
-                    inside = np.float32(codes[item, start + row] == level)
-                    slope += inside * values[0, start + row]
-                    curvature += inside * values[1, start + row]
-                sums[0, first_dummy[item] + effect] += slope
-                sums[1, first_dummy[item] + effect] += curvature
-        for hidden in range(unsigned(len(drawn))):
-            slope = curvature = np.float32(0)
-            for row in range(count):
-                value = np.float32(drawn[hidden, start + row])
-                slope += value * values[0, start + row]
-                curvature += value * value * values[1, start + row]
-            sums[0, first_dummy[len(codes)] + signed(hidden)] += slope
-            sums[1, first_dummy[len(codes)] + signed(hidden)] += curvature
+                if work.value_row[node] < 0:
+                    level = np.uint8(level_of_effect(effect, commonest[node]))
+                    for row in range(count):
+                        # A product vectorises here, and a conditional sum does not.
+                        inside = np.float32(codes[node, start + row] == level)
+                        slope += inside * values[0, start + row]
+                        curvature += inside * values[1, start + row]
+                else:
+                    own = unsigned(work.value_row[node] + effect)
+                    for row in range(count):
+                        value = np.float32(continuous[own, start + row])
+                        slope += value * values[0, start + row]
+                        curvature += value * value * values[1, start + row]
+                sums[0, first_dummy[node] + effect] += slope
+                sums[1, first_dummy[node] + effect] += curvature
 
 
 @inner
 def _fill_products(work: Workspace, item: int) -> None:
     codes, weights, values, products = work.codes, work.weights, work.row_residuals, work.products
-    for effect in range(work.levels[item] - 1):
-        level = level_of_effect(effect, work.commonest[item])
-        share = work.shares[item, level]
-        if item < len(codes):
+    for effect in range(work.terms[item]):
+        if work.value_row[item] < 0:
+            level = level_of_effect(effect, work.commonest[item])
+            share = work.shares[item, level]
             for row in range(len(weights)):
                 values[0, row] = weights[row] * ((codes[item, row] == level) - share)
         else:
             for row in range(len(weights)):
-                values[0, row] = weights[row] * work.values[item - len(codes), row]
+                values[0, row] = weights[row] * work.values[work.value_row[item] + effect, row]
         sums = np.zeros((2, len(products)))
         _sum_by_dummy(work, sums)
         for dummy in range(len(products)):
@@ -131,27 +138,28 @@ def _bound_additions(work: Workspace, parents: Ints, drops: Any) -> float:
     Returns the total weight.
     """
     products, first_dummy, shares, commonest = work.products, work.first_dummy, work.shares, work.commonest
-    for position in range(len(parents) + len(work.values)):
+    for position in range(len(parents) + len(drops) - len(work.codes)):
         node = parents[position] if position < len(parents) else len(work.codes) + position - len(parents)
-        if work.levels[node] > 1 and not products[first_dummy[node], first_dummy[node]]:
+        if work.terms[node] > 0 and not products[first_dummy[node], first_dummy[node]]:
             _fill_products(work, node)
     weight, information = _spread_residuals(work)
     sums = np.zeros((2, len(products)))
     _sum_by_dummy(work, sums)
-    width = shares.shape[1] - 1
+    width = _most_terms(work)
     overlap = _overlap_with_parents(work, parents, width)
 
     matrix, slopes, scales = np.zeros((width, width)), np.zeros(width), np.zeros(width)
     for item in range(len(drops)):
         first, effects = unsigned(first_dummy[item]), unsigned(first_dummy[item + 1] - first_dummy[item])
         for row in range(effects):
-            share = shares[item, level_of_effect(signed(row), commonest[item])]
+            is_dummy = work.value_row[item] < 0
+            share = shares[item, level_of_effect(signed(row), commonest[item])] if is_dummy else 1.0
             # Badly fitted rows can have a curvature that fades as soon as the fit improves.
             curvature = sums[1, first + row] = max(min(sums[1, first + row], 1.2 * share * information), 0.0)
             slopes[row], scales[row] = sums[0, first + row], np.sqrt(curvature / (share * weight))
             for column in range(row + unsigned(1)):
-                # A hidden value is centred already.
-                with_intercept = curvature if item < len(work.codes) else 0.0
+                # A continuous value is centred already.
+                with_intercept = curvature if is_dummy else 0.0
                 matrix[row, column] = -with_intercept * sums[1, first + column] / (information + 1e-30)
                 matrix[row, column] -= scales[row] * scales[column] * overlap[row - column, first + column]
             matrix[row, row] += curvature
@@ -174,7 +182,7 @@ def _bound_additions(work: Workspace, parents: Ints, drops: Any) -> float:
 @inner
 def _is_sparse(work: Workspace, item: int, weight: float) -> bool:
     sparse = False
-    for level in range(work.levels[item]):
+    for level in range(work.levels[item] if work.value_row[item] < 0 else 0):
         sparse |= work.shares[item, level] * weight < _SPARSE_WEIGHT
     return sparse
 
@@ -184,7 +192,7 @@ def _widen_coinciding(work: Workspace, together: Floats, at_level: float, weight
     """`together` is the weight that each dummy has in common with a level of weight `at_level`."""
     first_dummy, shares, commonest = work.first_dummy, work.shares, work.commonest
     for item in range(len(drops) if at_level < _SPARSE_WEIGHT else 0):
-        for effect in range(first_dummy[item + 1] - first_dummy[item]):
+        for effect in range(work.terms[item] if work.value_row[item] < 0 else 0):
             at_dummy = shares[item, level_of_effect(effect, commonest[item])] * weight
             common = together[first_dummy[item] + effect]
             if common**2 > _COINCIDENCE * at_level * at_dummy:
@@ -210,7 +218,7 @@ def _widen_for_sparse_levels(work: Workspace, child: int, parents: Ints, weight:
     for end in range(2):
         _widen_coinciding(work, together[end], shares[child, end * top] * weight, weight, drops)
     for parent in parents:
-        for effect in range(work.levels[parent] - 1):
+        for effect in range(work.terms[parent] if work.value_row[parent] < 0 else 0):
             at_level = shares[parent, level_of_effect(effect, work.commonest[parent])] * weight
             if at_level < _SPARSE_WEIGHT:
                 for dummy in range(len(products)):
@@ -220,13 +228,13 @@ def _widen_for_sparse_levels(work: Workspace, child: int, parents: Ints, weight:
 
 @inner
 def _bound_deletions(work: Workspace, parents: Ints, estimates: Floats, drops: Any) -> None:
-    information, size, levels = work.information, work.parameters, work.levels
-    width = work.shares.shape[1]
+    information, size, terms = work.information, work.parameters, work.terms
+    width = _most_terms(work) + 1
     columns, covariance, effects = np.zeros((width, size)), np.zeros((width, width)), np.zeros(width)
     first = work.child_levels - 1
     for parent in parents:
         count = 0
-        for parameter in range(first, first + levels[parent] - 1):
+        for parameter in range(first, first + terms[parent]):
             # Infinite and aliased effects have no information. Leaving them out only lowers the statistic.
             if information[parameter, parameter]:
                 for row in range(size):
@@ -242,7 +250,7 @@ def _bound_deletions(work: Workspace, parents: Ints, estimates: Floats, drops: A
         factor(covariance, count, 1e-8)
         statistic = forward(covariance, count, effects, signed(0))
         drops[parent] = min(_WALD_SLACK - statistic / _WALD_FACTOR, 0.0)
-        first += levels[parent] - 1
+        first += terms[parent]
 
 
 def ordinal_drops(work: Workspace, child: int, parents: Ints, estimates: Floats, drops: Any) -> None:

@@ -29,8 +29,12 @@ class Workspace(Record):
     shares: Floats
     """Items by levels."""
     commonest: Ints
-    # Hidden values are further nodes after the items, each with two "levels" and so one parameter.
+    terms: Ints
+    """Each node's number of parameters as a parent. Hidden nodes come after the items, and have one."""
+    value_row: Ints
+    """For a hidden or continuous node, the first of its terms' rows in `values`; else -1."""
     values: Floats
+    """Centred, and of variance one."""
     stretches: Floats
     """Two rows: ones, and the factor by which each row's style stretches the thresholds."""
     stretched: Flags
@@ -58,7 +62,7 @@ class Workspace(Record):
     block_first_code: Ints
     parameter_at: Any
     """For each parent and code of its block, the effect's position; `parameters` for a reference level."""
-    # Or, with hidden values, for `dense`.
+    # Or, with continuous values, for `dense`.
     child: int
     parents: Ints
     parent_count: int
@@ -89,8 +93,10 @@ def _new(fields: tuple[Any, ...]) -> Workspace:
 
 
 class Drawn(NamedTuple):
-    """The hidden values of a sample's padded rows, which their owner changes in place. See `Workspace`."""
+    """The continuous values of a sample's padded rows, which their owner changes in place. See `Workspace`."""
 
+    terms: Ints
+    value_row: Ints
     values: Floats
     stretches: Floats
     stretched: Flags
@@ -99,18 +105,17 @@ class Drawn(NamedTuple):
 def new_workspace(rows: Rows, link: str, drawn: Drawn | None = None) -> Workspace:
     """With `drawn`, every fit has a weak prior: a barely identified loading would otherwise run away."""
     items, padded = rows.codes.shape
-    hidden = drawn or Drawn(np.zeros((0, padded)), np.ones((2, 0)), np.zeros(items, bool))
     present = rows.totals > 0
-    levels = np.append(present.sum(axis=1), np.full(len(hidden.values), 2))
+    levels = present.sum(axis=1)
+    nodes = drawn or Drawn(
+        levels - 1, np.full(items, -1), np.zeros((0, padded)), np.ones((2, 0)), np.zeros(items, bool)
+    )
     totals = np.take_along_axis(rows.totals, np.argsort(~present, axis=1, kind="stable"), axis=1)
     shares = totals / totals.sum(axis=1, keepdims=True)
-    null_thresholds = rough_quantiles(link, np.ascontiguousarray(shares.cumsum(axis=1)))
-    # A hidden value has variance one, as a dummy has its share.
-    shares = np.vstack([shares, np.ones((len(hidden.values), shares.shape[1]))])
-    pair_facts = np.zeros((items, len(levels), 3), np.int64)
+    pair_facts = np.zeros((items, len(nodes.terms), 3), np.int64)
     if drawn:
-        pair_facts[:, :, 0] = shares.argmax(axis=1) + 1
-    first_dummy = np.concatenate([[0], np.cumsum(levels - 1)])
+        pair_facts[:, :items, 0] = shares.argmax(axis=1) + 1
+    first_dummy = np.concatenate([[0], np.cumsum(nodes.terms)])
     dummies = int(first_dummy[-1])
     return Workspace.build(
         _new,
@@ -120,11 +125,11 @@ def new_workspace(rows: Rows, link: str, drawn: Drawn | None = None) -> Workspac
         levels=levels,
         shares=shares,
         commonest=shares.argmax(axis=1),
-        **hidden._asdict(),
+        **nodes._asdict(),
         link_terms=link_terms(link),
         concave=LINKS[link].concave,
         slack=LINKS[link].slack,
-        null_thresholds=null_thresholds,
+        null_thresholds=rough_quantiles(link, np.ascontiguousarray(shares.cumsum(axis=1))),
         pair_facts=pair_facts,
         child_levels=0,
         parameters=0,
@@ -141,12 +146,12 @@ def new_workspace(rows: Rows, link: str, drawn: Drawn | None = None) -> Workspac
         block_first_code=np.zeros(items + 1, np.int64),
         parameter_at=np.zeros((items, MAX_BLOCK), np.uint32),
         child=0,
-        parents=np.zeros(len(levels), np.int64),
+        parents=np.zeros(len(nodes.terms), np.int64),
         parent_count=0,
         ridge=RIDGE if drawn else 0.0,
         precise=False,
-        estimates=np.zeros(dummies + 1),
-        gradient=np.zeros(dummies + 1),
+        estimates=np.zeros(dummies + shares.shape[1]),
+        gradient=np.zeros(dummies + shares.shape[1]),
         information=np.zeros((1, 1)),
         residuals=np.zeros((2, padded), np.float32),
         chunk_rows=np.zeros(ROWS_SIZE),

@@ -4,17 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from obn_dist.arrays import GAP, Flags, Floats
 from obn_dist.graph import Graph
 from obn_dist.kernels.links import rough_quantiles
-from obn_dist.learners.rules import Rules, no_rules, scales, stated_rules
+from obn_dist.learners.rules import Rules, build_rules, scales, stated_rules
 from obn_dist.learners.structural_em import error_spread
 from obn_dist.model.conditionals import Ordinal, Profiles, Stretch
 from obn_dist.model.hidden import Hidden
-from obn_dist.model.network import Network
+from obn_dist.model.network import Network, causes_only
 from obn_dist.settings import Settings
 from obn_dist.survey.items import STYLE, Item
 from obn_dist.survey.sample import Sample
@@ -29,9 +30,9 @@ _MAJORITY = 0.7
 
 def rating_scales(items: Sequence[Item]) -> Flags:
     """The items that a style can stretch: they have a middle and two ends, and several offer as many answers."""
-    counts = Counter(len(item.levels) for item in items if item.ordered)
-    scales = np.array([item.ordered and len(item.levels) > 2 for item in items])
-    return scales & (max((count for levels, count in counts.items() if levels > 2), default=0) >= ITEMS_PER_TRAIT)
+    scales = [len(item.levels) > 2 and not (item.is_cause_only or item.continuous) for item in items]
+    counts = Counter(len(item.levels) for item in compress(items, scales))
+    return np.array(scales) & (max(counts.values(), default=0) >= ITEMS_PER_TRAIT)
 
 
 def _unjoined(names: Sequence[str]) -> Graph:
@@ -61,7 +62,17 @@ def starting_network(
     whole = np.eye(count)
     whole[:traits, :traits] = 0.9 * correlation + 0.1 * np.eye(traits)
     graph = _unjoined(names or [f"trait {number}" for number in range(traits)])
-    hidden = Hidden(range(items, items + count), graph, whole, _FIRST_STYLE * stretched.any(), np.ones(count), spreads)
+    effects = {at: np.zeros((count, sample.levels[at])) for at in causes_only(sample.items)}
+    hidden = Hidden(
+        range(items, items + count),
+        graph,
+        whole,
+        _FIRST_STYLE * stretched.any(),
+        np.ones(count),
+        spreads,
+        effects,
+        whole,
+    )
     return Network(
         sample.items, _unjoined(sample.names), regressions, Profiles.fitted(sample, ()), hidden if count else None
     )
@@ -88,20 +99,30 @@ def rearranged(
         for own in network.regressions
     ]
     graph = _unjoined(names or [hidden.graph.names[at] for at in kept if at < len(hidden.traits)])
-    correlation = hidden.correlation[np.ix_(kept, kept)] * np.outer(signs, signs)
+    rows, turned = list(kept), np.outer(signs, signs)
     new = Hidden(
-        range(items, items + len(kept)), graph, correlation, style, hidden.reliability[list(kept)], hidden.spreads
+        range(items, items + len(kept)),
+        graph,
+        hidden.correlation[np.ix_(rows, rows)] * turned,
+        style,
+        hidden.reliability[rows],
+        hidden.spreads,
+        {parent: own[rows] * signs[:, None] for parent, own in hidden.effects.items()},
+        hidden.unexplained[np.ix_(rows, rows)] * turned,
     )
     return replace(network, regressions=regressions, hidden=new if kept else None)
 
 
 def trait_rules(network: Network, settings: Settings) -> Rules:
-    """Among the traits. Only the researcher's own scales can be named in the constraints."""
-    free, items = no_rules([trait.name for trait in network.traits]), len(network.items)
-    if settings.traits != "groups":
-        return free
-    stated = stated_rules(network.items, settings).among(range(items, items + len(free.names)))
-    return replace(stated, max_parents=free.max_parents)
+    """Over the covariates and then the traits. Only the researcher's own scales can be named in the constraints."""
+    items, names = len(network.items), [trait.name for trait in network.traits]
+    stated = (
+        stated_rules(network.items, settings)
+        if settings.traits == "groups"
+        else build_rules(network.items, None, None, names)
+    )
+    rules = stated.among([*causes_only(network.items), *range(items, items + len(names))])
+    return replace(rules, max_parents=len(rules.names))
 
 
 def rules_with_hidden(rules: Rules, start: Network, settings: Settings) -> Rules:
@@ -111,10 +132,13 @@ def rules_with_hidden(rules: Rules, start: Network, settings: Settings) -> Rules
     items, traits, nodes = len(start.items), len(start.traits), len(start.items) + len(start.hidden.nodes)
     allowed, required = np.zeros((2, nodes, nodes), dtype=bool)
     allowed[:items, :items], required[:items, :items] = rules.allowed, rules.required
-    allowed[items:, :items] = [item.ordered for item in start.items]
+    allowed[causes_only(start.items), items:] = True
+    allowed[items:, :items] = [not item.is_cause_only for item in start.items]
     if given := scales(start.items, settings):
         stated = stated_rules(start.items, settings)
         members = np.array([[item.name in names for item in start.items] for names in given.values()])
+        allowed[:items, items : items + traits] = stated.allowed[:items, items:]
+        required[:items, items : items + traits] = stated.required[:items, items:]
         may, must = stated.allowed[items:, :items], stated.required[items:, :items]
         required[items : items + traits, :items] = members & may | must
         allowed[items : items + traits, :items] = (members | ~members.any(axis=0)) & may | must
@@ -162,9 +186,15 @@ def identified(network: Network, keep_names: bool) -> Network:
     loadings, taken, signs, names = network.loadings, {STYLE.name, *network.graph.names}, [], []
     for trait, members in enumerate(network.main_items):
         members = members or [int(np.abs(loadings[:, trait]).argmax())]
-        signs.append(np.sign(np.sign(loadings[members, trait]).sum()) or np.sign(loadings[members[0], trait]) or 1)
         own = [network.items[at] for at in members]
         name = _name(own, [item for item in network.items if item not in own])
+        # A scale's own items decide, and where they are balanced its first.
+        voters = sorted(
+            at
+            for at in members
+            if not name or name == network.items[at].group or network.items[at].name.startswith(name)
+        )
+        signs.append(np.sign(np.sign(loadings[voters, trait]).sum()) or np.sign(loadings[voters[0], trait]) or 1)
         name = name if name and name not in taken else f"{own[0].name} trait"
         while name in taken:
             name += "_"

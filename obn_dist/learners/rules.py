@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from obn_dist.graph import Graph
 from obn_dist.kernels.jit import frozen
 from obn_dist.kernels.networks import FORBIDDEN, FREE, REQUIRED
 from obn_dist.kernels.orientation import apply_meek_rules, colliders_only
+from obn_dist.learners.curves import CURVE_TERMS
 from obn_dist.settings import Settings
 from obn_dist.survey.items import STYLE, Item
 
@@ -73,7 +76,7 @@ def scales(items: Sequence[Item], settings: Settings) -> dict[str, list[str]]:
     declared = {entry.group for entry in settings.codebook.columns.values() if entry.group} if settings.codebook else ()
     found: dict[str, list[str]] = {}
     for item in items:
-        if item.ordered and item.group and (item.group in declared or not declared):
+        if not item.is_cause_only and item.group and (item.group in declared or not declared):
             found.setdefault(item.group, []).append(item.name)
     taken = {STYLE.name, *(item.name for item in items)}
     return {f"{group} trait" if group in taken else group: members for group, members in sorted(found.items())}
@@ -88,7 +91,9 @@ def rules_for(items: Sequence[Item], settings: Settings, size: float, limited: b
     """The rules of an analysis of this size. `limited` overrides whether its method lets the size limit parents."""
     rules = stated_rules(items, settings).among(range(len(items)))
     if settings.max_parents is None and (METHODS[settings.method].limits_parents if limited is None else limited):
-        return _within_sample(rules, size, np.array([len(item.levels) for item in items]))
+        return _within_sample(
+            rules, size, np.array([CURVE_TERMS + 1 if item.continuous else len(item.levels) for item in items])
+        )
     return rules
 
 
@@ -108,44 +113,57 @@ def build_rules(
     constraints = constraints or Constraints()
     positions = {name: position for position, name in enumerate([*(item.name for item in items), *traits])}
 
-    def locate(name: str) -> int:
-        if name not in positions:
-            raise unknown_item(name, positions, "The constraints name")
-        return positions[name]
+    def locate(text: str, with_members: bool = False) -> list[int]:
+        """A name, or else a group or a pattern. A trait brings its items along only `with_members`."""
+        members = [at for at, item in enumerate(items) if item.group == text]
+        if text in positions:
+            return [positions[text], *(members if with_members and text in traits else ())]
+        if found := members or [at for at, item in enumerate(items) if fnmatchcase(item.name, text)]:
+            return found
+        raise unknown_item(text, positions, "The constraints name")
 
-    free = no_rules(list(positions))
+    def spell_out(edges: Sequence[tuple[str, str]]) -> list[tuple[int, int]]:
+        each = [list(product(locate(source), locate(target))) for source, target in edges]
+        return [edge for some in each for edge in some if edge[0] != edge[1] or len(some) == 1]
+
+    names, free = tuple(positions), no_rules(list(positions))
     allowed, required, tiers = free.allowed, free.required, free.tiers
-    for tier, names in enumerate(constraints.ordering):
-        for name in names:
-            if tiers[locate(name)] not in (NO_TIER, tier):
-                raise InputError(f"The ordering puts {name!r} in two tiers. Keep it in one.")
-            tiers[locate(name)] = tier
+    # Later tiers first, so that an item goes to the first pattern that matches it, unless it is named itself.
+    for tier, texts in reversed(list(enumerate(constraints.ordering))):
+        tiers[[at for text in texts for at in locate(text, with_members=True)]] = tier
+    named = {text: tier for tier, texts in enumerate(constraints.ordering) for text in texts if text in positions}
+    for text, tier in named.items():
+        if any(text in texts for texts in constraints.ordering[:tier]):
+            raise InputError(f"The ordering puts {text!r} in two tiers. Keep it in one.")
+        tiers[positions[text]] = tier
     backwards = (tiers[:, None] > tiers) & (tiers != NO_TIER)
-    allowed &= ~backwards & np.array([*(item.ordered for item in items), *[True] * len(traits)])
-    allowed[: len(items), len(items) :] = False
-    for source, target in constraints.forbidden:
-        allowed[locate(source), locate(target)] = False
+    is_cause_only = np.array([*(item.is_cause_only for item in items), *[False] * len(traits)])
+    allowed &= ~backwards & ~is_cause_only
+    allowed[: len(items), len(items) :] &= is_cause_only[: len(items), None]
+    for edge in spell_out(constraints.forbidden):
+        allowed[edge] = False
 
-    for source, target in constraints.required:
-        edge = locate(source), locate(target)
-        if not allowed[edge]:
+    for source, target in spell_out(constraints.required):
+        if not allowed[source, target]:
             if source == target:
                 cause = "joins an item to itself"
-            elif backwards[edge]:
+            elif backwards[source, target]:
                 cause = "points to an earlier tier of the ordering"
-            elif edge[0] < len(items) <= edge[1]:
+            elif is_cause_only[target]:
+                kind = "a covariate" if items[target].covariate else "an unordered variable"
+                cause = f"points to {kind}, which can only be a cause"
+            elif source < len(items) <= target and not is_cause_only[source]:
                 cause = "points from an item to a trait, and traits cause answers"
-            elif edge[1] < len(items) and not items[edge[1]].ordered:
-                cause = "points to an unordered variable, which can only be a cause"
             else:
                 cause = "is also forbidden"
-            raise InputError(f"The required edge {source!r} -> {target!r} {cause}. Change the constraints.")
-        required[edge] = True
+            raise InputError(
+                f"The required edge {names[source]!r} -> {names[target]!r} {cause}. Change the constraints."
+            )
+        required[source, target] = True
 
-    names = tuple(positions)
     refuse_cycle(required, names, "The required edges", "Remove one of them.")
     limit = free.max_parents if max_parents is None else min(max_parents, free.max_parents)
-    for name, count in zip(names, required[: len(items)].sum(axis=0), strict=True):
+    for name, count in zip(names, required[: len(items), : len(items)].sum(axis=0), strict=False):
         if count > limit:
             raise InputError(
                 f"{name!r} has {count} required parents, but --max-parents is {limit}. "

@@ -119,7 +119,7 @@ def ordinal_scores(
 
 
 def drawn_scores(rows: Rows, work: Workspace, levels: Ints, prices: Prices) -> FamilyScores:
-    """The ordinal score given one draw of the hidden values, each of which is priced as a binary parent."""
+    """The ordinal score given one draw of the hidden values, in which a node is priced as if it had `levels`."""
     return _scores(rows, work, ordinal_deviance, ordinal_drops, levels=levels, **prices._asdict())
 
 

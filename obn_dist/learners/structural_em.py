@@ -18,11 +18,13 @@ from obn_dist.kernels.posterior import visit_respondents
 from obn_dist.kernels.refitting import forget_products, refit
 from obn_dist.kernels.rows import distinct_rows
 from obn_dist.kernels.workspace import Drawn, deviance_function, new_workspace
+from obn_dist.learners.curves import CURVE_TERMS, curve_basis, level_basis
 from obn_dist.learners.protocol import Learned
 from obn_dist.learners.rules import Rules
 from obn_dist.learners.scores import Prices, drawn_scores
+from obn_dist.learners.trait_causes import TraitCauses
 from obn_dist.model.conditionals import Ordinal, Profiles, Stretch
-from obn_dist.model.network import Network, unordered
+from obn_dist.model.network import Network
 from obn_dist.model.posterior import NEWTON_STEPS, blank_equations, equations_of, integrate, quantiles, unsigned_codes
 from obn_dist.survey.sample import Sample
 
@@ -54,36 +56,60 @@ class StructuralEM:
         self, sample: Sample, rules: Rules, criterion: str, start: Network, keep_arrows: bool, rng: np.random.Generator
     ) -> None:
         sample = self._sample = sample.drawn()
-        self._rules, self._start, self._rng = rules, start, rng
+        self._start, self._rng = start, rng
         self._prices, self._shares = Prices.of(criterion, sample.size), sample.weights / sample.weights.sum()
         self._items, self._count = len(sample.items), len(sample.weights)
         begun = equations_of(start)
-        hidden = len(begun.precision)
+        items, hidden = self._items, len(begun.precision)
 
         codes, self._gaps = unsigned_codes(sample.codes)
         self._modes, values = np.zeros((2, hidden, self._count))
         visit_respondents(begun, codes, self._gaps, self._seeds(), self._modes, NEWTON_STEPS - 1, values, True, 0)
         self._rows = distinct_rows(self._among_given_answers(codes), sample.weights, sample.levels, merge=False)
         self._present = self._rows.totals > 0
-        self._levels = np.append(self._present.sum(axis=1), np.full(hidden, 2))
+        self._levels = self._present.sum(axis=1)
+        self._curves = {at: self._curve(at) for at, item in enumerate(sample.items) if item.continuous}
+        terms, value_row = (
+            np.append(self._levels - 1, np.ones(hidden, int)),
+            np.append(np.full(items, -1), np.arange(hidden)),
+        )
+        terms[list(self._curves)] = CURVE_TERMS
+        value_row[list(self._curves)] = hidden + CURVE_TERMS * np.arange(len(self._curves))
 
-        self._model = blank_equations(start.link, self._levels[: self._items], hidden)._replace(style=begun.style)
-        self._model.stretched[:] = begun.stretched & (self._levels[: self._items] > 2)
-        padded = len(self._rows.weights)
-        self._drawn = Drawn(np.zeros((hidden, padded)), np.ones((2, padded)), self._model.stretched)
-        self._drawn.values[:, : self._count] = values
+        self._model = blank_equations(start.link, self._levels, hidden, CURVE_TERMS * len(self._curves))
+        self._model = self._model._replace(style=begun.style)
+        self._model.stretched[:] = begun.stretched & (self._levels > 2)
+        shape = self._model.slopes.shape[1], len(self._rows.weights)
+        self._drawn = Drawn(terms, value_row, np.zeros(shape), np.ones((2, shape[1])), self._model.stretched)
+        self._drawn.values[:hidden, : self._count] = values
         self._work = new_workspace(self._rows, start.link, self._drawn)
         self._deviance = deviance_function(ordinal_deviance, self._work)
-        self._deviances, self._cold = np.zeros(self._items), np.ones(self._items, dtype=bool)
+        self._deviances, self._cold = np.zeros(items), np.ones(items, dtype=bool)
 
-        adjacency = np.zeros_like(rules.allowed)
-        adjacency[: self._items, : self._items] = start.graph.matrix & keep_arrows
-        adjacency[self._items :, : self._items] = begun.slopes.T != 0
-        if (adjacency | rules.required)[: self._items].sum(axis=0).max() > rules.max_parents:
-            adjacency[: self._items] = False
-        self._adopt(adjacency & rules.allowed | rules.required)
-        self._standardise()
+        self._covariates = [at for at, item in enumerate(sample.items) if item.is_cause_only]
+        bases = {at: self._curves.get(at, level_basis(self._levels[at])) for at in self._covariates}
+        kinds = rules.allowed, rules.required, begun.arrows.T & keep_arrows
+        self._causes = TraitCauses(bases, *(own[self._covariates, items:] for own in kinds))
+        into_items = np.arange(items + hidden) < items
+        self._rules = replace(rules, allowed=rules.allowed & into_items, required=rules.required & into_items)
+
+        adjacency = begun.arrows.T & keep_arrows
+        if (adjacency | rules.required)[:items, :items].sum(axis=0).max() > rules.max_parents:
+            adjacency[:items] = False
+        adjacency[items:, :items] = begun.slopes.T != 0
+        self._adopt(adjacency & self._rules.allowed | self._rules.required)
+        self._digest_draws()
         self._refit()
+
+    def _curve(self, item: int) -> Floats:
+        present = np.flatnonzero(self._present[item])
+        return curve_basis(np.array(self._sample.items[item].levels, float)[present], self._rows.totals[item, present])
+
+    def _levels_of(self, item: int) -> slice:
+        return slice(*self._model.first_level[item : item + 2])
+
+    def _rows_of(self, item: int) -> slice:
+        return slice(self._drawn.value_row[item], self._drawn.value_row[item] + CURVE_TERMS)
 
     def _seeds(self) -> Ints:
         return self._rng.integers(2**62, size=self._count)
@@ -98,38 +124,47 @@ class StructuralEM:
 
     def _adopt(self, adjacency: Flags) -> None:
         model, items, arrows = self._model, self._items, adjacency.T[: self._items]
-        self._cold |= (arrows != model.arrows).any(axis=1)
-        model.arrows[:] = arrows
-        model.slopes[~arrows[:, items:]] = 0
+        self._cold |= (arrows != model.arrows[:items]).any(axis=1)
+        model.arrows[:items] = arrows
+        model.slopes[:, : len(self._modes)][~arrows[:, items:]] = 0
         model.order[:] = reach(self.graph.parents, range(items))
 
     @property
     def graph(self) -> Graph:
-        return Graph(self._sample.names, np.ascontiguousarray(self._model.arrows[:, : self._items].T))
+        return Graph(self._sample.names, np.ascontiguousarray(self._model.arrows[: self._items, : self._items].T))
 
-    def _standardise(self) -> None:
+    def _digest_draws(self) -> None:
         """Moving the draws' mean and spread into the parameters converges faster than waiting for them to settle."""
-        values = self._drawn.values[:, : self._count]
+        values, codes = self._drawn.values[: len(self._modes), : self._count], self._rows.codes[:, : self._count]
         values -= (values @ self._shares)[:, None]
-        covariance = values * self._shares @ values.T
-        spreads = np.sqrt(np.maximum(np.diag(covariance), 1e-9))
+        spreads = np.sqrt(np.maximum(values**2 @ self._shares, 1e-9))
         values /= spreads[:, None]
-        # As much as one respondent for each hidden value, which keeps traits that coincide apart.
-        doubt = len(values) / (self._sample.size + len(values))
-        self._correlation = (1 - doubt) * covariance / np.outer(spreads, spreads) + doubt * np.eye(len(values))
         if style := self._model.style and min(self._model.style * spreads[-1], _MOST_STYLE):
             self._drawn.stretches[1, : self._count] = np.exp(style * values[-1])
-        self._model = self._model._replace(style=float(style), precision=np.linalg.inv(self._correlation))
+        self._model = self._model._replace(style=float(style))
+        for item, curve in self._curves.items():
+            self._drawn.values[self._rows_of(item), : self._count] = curve[:, codes[item]]
+        self._causes.observe(codes, values, self._shares)
 
     def _refit(self) -> None:
-        model = self._model
-        arrays = model.thresholds, model.effects, model.slopes
+        model, items = self._model, self._items
+        arrays = model.first_level, model.thresholds, model.effects, model.slopes
         refit(self._work, self._deviance, model.arrows, arrays, self._cold, self._deviances)
         self._cold[:] = False
-        self._centre()
+        for item, curve in self._curves.items():
+            model.effects[:items, self._levels_of(item)] = model.slopes[:, self._rows_of(item)] @ curve
+        effects, *covariances = self._causes.fit()
+        model.arrows[items:, self._covariates] = self._causes.arrows.T
+        for item, own in effects.items():
+            model.effects[items:, self._levels_of(item)] = own
+        # As much as one respondent for each hidden value, which keeps traits that coincide apart.
+        doubt = len(self._modes) / (self._sample.size + len(self._modes))
+        self._covariances = (1 - doubt) * np.array(covariances) + doubt * np.eye(len(self._modes))
+        self._derive()
 
-    def _centre(self) -> None:
-        self._model.centres[:] = self._model.thresholds.sum(axis=1) / np.maximum(self._levels[: self._items] - 1, 1)
+    def _derive(self) -> None:
+        self._model.centres[:] = self._model.thresholds.sum(axis=1) / np.maximum(self._levels - 1, 1)
+        self._model.precision[:] = np.linalg.inv(self._covariances[1])
 
     @property
     def _is_exact(self) -> bool:
@@ -138,17 +173,18 @@ class StructuralEM:
     def step(self, times: int = 1) -> None:
         for _ in range(0 if self._is_exact else times):
             arrays = self._rows.codes, self._gaps, self._seeds(), self._modes
-            visit_respondents(self._model, *arrays, 1, self._drawn.values, False, 0)
-            self._standardise()
+            visit_respondents(self._model, *arrays, 1, self._drawn.values[: len(self._modes)], False, 0)
+            self._digest_draws()
             self._refit()
 
     def search(self, how: Search, strictness: float = 1.0) -> None:
         """Go on from the present graph, on the present draws. `strictness` multiplies the whole penalty."""
-        rules, start = self._rules, np.zeros_like(self._rules.allowed)
-        start[:, : self._items] = self._model.arrows.T
+        prices = Prices(*(strictness * own for own in self._prices))
         forget_products(self._work)
-        scores = drawn_scores(self._rows, self._work, self._levels, Prices(*(strictness * own for own in self._prices)))
-        self._adopt(how(scores, rules, self._rng, start=start).graph.matrix)
+        scores = drawn_scores(self._rows, self._work, self._drawn.terms + 1, prices)
+        start = self._model.arrows.T & self._rules.allowed
+        self._adopt(how(scores, self._rules, self._rng, start=start).graph.matrix)
+        self._causes.select(self._sample.size, self._prices)
         self._refit()
 
     def unstretch_misfits(self) -> None:
@@ -165,7 +201,7 @@ class StructuralEM:
 
         def state() -> list[Floats]:
             model = self._model
-            return [model.thresholds, model.effects, model.slopes, self._correlation, np.array(model.style)]
+            return [model.thresholds, model.effects, model.slopes, self._covariances, np.array(model.style)]
 
         means = [array.copy() for array in state()]
         for done in range(1, 0 if self._is_exact else steps + 1):
@@ -174,8 +210,8 @@ class StructuralEM:
                 mean += (array - mean) / done
         for mean, array in zip(means, state(), strict=True):
             array[...] = mean
-        self._model = self._model._replace(style=float(means[-1]), precision=np.linalg.inv(self._correlation))
-        self._centre()
+        self._model = self._model._replace(style=float(means[-1]))
+        self._derive()
 
     def result(self, draws: int, rng: np.random.Generator) -> Scored:
         """The score has the hidden values integrated out, with random numbers that compared models share."""
@@ -188,54 +224,69 @@ class StructuralEM:
         return Scored(network, float(deviance + self._penalty(self._prices)), float(deviance + self._penalty(_AIC)))
 
     def _penalty(self, prices: Prices) -> float:
-        arrows, hidden, free = self._model.arrows, len(self._modes), self._levels - 1
-        unjoined = free[: self._items].sum() + hidden * (hidden - 1) / 2 + bool(self._model.style)
-        joined = (
-            prices.per_parent_level * arrows @ free + prices.per_child_level * arrows.sum(axis=1) * free[: self._items]
-        )
+        arrows, hidden, terms = self._model.arrows, len(self._modes), self._drawn.terms
+        unjoined = (self._levels - 1).sum() + hidden * (hidden - 1) / 2 + bool(self._model.style)
+        joined = prices.per_parent_level * arrows @ terms + prices.per_child_level * arrows.sum(axis=1) * terms
         return prices.per_threshold * unjoined + joined.sum()
 
-    def _network(self, reliability: Floats) -> Network:
-        model, sample, hidden = self._model, self._sample, self._start.hidden
-        regressions, spreads = [], np.zeros(self._items)
-        for child in range(self._items):
-            parents = np.flatnonzero(model.arrows[child, : self._items]).tolist()
-            own = {at: model.effects[child, model.first_level[at] : model.first_level[at + 1]] for at in parents}
-            predictor = model.slopes[child] @ self._drawn.values
-            for parent, effects in own.items():
-                predictor += effects[self._rows.codes[parent]]
-            predictor = predictor[: self._count]
-            spreads[child] = np.sqrt((predictor - predictor @ self._shares) ** 2 @ self._shares)
-            regressions.append(self._on_survey_levels(child, own))
-        nodes = unordered(sample.items)
-        filled = sample.codes.copy() if nodes else sample.codes
-        for node in nodes:
-            filled[node] = np.flatnonzero(self._present[node])[self._rows.codes[node, : self._count]]
-        spreads = np.hypot(spreads, error_spread(self._start.link))
-        hidden = hidden and replace(
-            hidden,
-            correlation=self._correlation.copy(),
-            style=model.style,
-            reliability=reliability.clip(0, 1),
-            spreads=spreads,
-        )
-        return Network(
-            sample.items, self.graph, regressions, Profiles.fitted(replace(sample, codes=filled), nodes), hidden
-        )
+    def _effects_on(self, child: int) -> dict[int, Floats]:
+        parents = np.flatnonzero(self._model.arrows[child, : self._items]).tolist()
+        return {parent: self._model.effects[child, self._levels_of(parent)] for parent in parents}
 
-    def _on_survey_levels(self, child: int, own: dict[int, Floats]) -> Ordinal:
-        model, levels, effects = self._model, self._sample.levels, {}
-        for parent, values in own.items():
-            effects[parent] = np.full(levels[parent], np.nan)
-            effects[parent][self._present[parent, : levels[parent]]] = values - values[0]
+    def _on_survey_levels(self, item: int, effects: Floats, absent: float) -> Floats:
+        """A curve also passes through the values that this sample lacks."""
+        own, present = self._sample.items[item], self._present[item, : self._sample.levels[item]]
+        if own.continuous:
+            return np.interp(np.array(own.levels, float), np.array(own.levels, float)[present], effects)
+        return np.where(present, effects[present.cumsum() - 1], absent)
+
+    def _regression(self, child: int) -> Ordinal:
+        model, own = self._model, self._effects_on(child)
         inner = model.thresholds[child, : self._levels[child] - 1] - sum(values[0] for values in own.values())
         bounds = np.concatenate([[-np.inf], inner, [np.inf]])
         loaded = np.flatnonzero(model.arrows[child, self._items :]).tolist()
         return Ordinal(
             child,
             self._start.link,
-            bounds[self._present[child, : levels[child] - 1].cumsum()],
-            effects,
+            bounds[self._present[child, : self._sample.levels[child] - 1].cumsum()],
+            {parent: self._on_survey_levels(parent, values - values[0], np.nan) for parent, values in own.items()},
             slopes={self._items + at: float(model.slopes[child, at]) for at in loaded},
-            stretch=Stretch(len(self._levels) - 1, model.style) if model.stretched[child] else None,
+            stretch=Stretch(len(model.arrows) - 1, model.style) if model.stretched[child] else None,
+        )
+
+    def _spread(self, child: int) -> float:
+        hidden, codes = len(self._modes), self._rows.codes
+        predictor = self._model.slopes[child, :hidden] @ self._drawn.values[:hidden]
+        predictor = sum((own[codes[parent]] for parent, own in self._effects_on(child).items()), predictor)[
+            : self._count
+        ]
+        return np.sqrt((predictor - predictor @ self._shares) ** 2 @ self._shares + error_spread(self._start.link) ** 2)
+
+    def _network(self, reliability: Floats) -> Network:
+        sample, hidden, on_hidden = self._sample, self._start.hidden, self._model.effects[self._items :]
+        filled = sample.codes.copy() if self._covariates else sample.codes
+        for node in self._covariates:
+            filled[node] = np.flatnonzero(self._present[node])[self._rows.codes[node, : self._count]]
+        if hidden:
+            hidden = replace(
+                hidden,
+                correlation=self._covariances[0],
+                unexplained=self._covariances[1],
+                effects={
+                    parent: np.array(
+                        [self._on_survey_levels(parent, own[self._levels_of(parent)], 0.0) for own in on_hidden]
+                    )
+                    for parent in self._covariates
+                },
+                style=self._model.style,
+                reliability=reliability.clip(0, 1),
+                spreads=np.array([self._spread(child) for child in range(self._items)]),
+            )
+        regressions = [self._regression(child) for child in range(self._items)]
+        return Network(
+            sample.items,
+            self.graph,
+            regressions,
+            Profiles.fitted(replace(sample, codes=filled), self._covariates),
+            hidden,
         )

@@ -11,6 +11,7 @@ import numpy as np
 from obn_dist.errors import InputError, listed
 from obn_dist.learners import factors
 from obn_dist.learners.climbs import climb, run_chain
+from obn_dist.learners.latents import unit_diagonal
 from obn_dist.learners.measurement import (
     ITEMS_PER_TRAIT,
     identified,
@@ -47,9 +48,19 @@ class Choice:
     network: Network
     details: dict[str, Any]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the searches on pooled answers serve, which are much faster on dense networks."""
+        return not (self.network.hidden or any(item.continuous for item in self.network.items))
+
 
 def check(survey: Survey, settings: Settings) -> None:
-    ordered = sum(item.ordered for item in survey.items)
+    if (continuous := [item.name for item in survey.items if item.continuous]) and not settings.can_hide:
+        raise InputError(
+            f"{listed(continuous)}: only --method obn with the order or hill-climb search takes a continuous column. "
+            "Use that, leave the column out, or cut it in a codebook."
+        )
+    ordered = sum(not item.is_cause_only for item in survey.items)
     if isinstance(settings.traits, int) and settings.traits * ITEMS_PER_TRAIT > ordered:
         raise InputError(
             f"A trait needs {ITEMS_PER_TRAIT} items, so {ordered} items allow at most {ordered // ITEMS_PER_TRAIT}. "
@@ -97,7 +108,7 @@ def _main_search(settings: Settings, effort: int) -> Search:
 def _start(problem: Problem, count: int, styled: bool) -> Network:
     """From a factor analysis with that many traits, or with the researcher's own scales."""
     sample, own = _searched_sample(problem), scales(problem.sample.items, problem.settings) if count else {}
-    ordered = [at for at, item in enumerate(sample.items) if item.ordered]
+    ordered = [at for at, item in enumerate(sample.items) if not item.is_cause_only]
     correlation, loadings = factors.correlations(sample, ordered), np.zeros((len(sample.items), count))
     members = np.array([[sample.names[at] in names for names in own.values()] for at in ordered])
     loadings[ordered], among = factors.confirm(correlation, members) if own else factors.explore(correlation, count)
@@ -108,7 +119,7 @@ def _first_counts(problem: Problem) -> list[int]:
     sample, settings = _searched_sample(problem), problem.settings
     if settings.traits != "auto":
         return [settings.traits if isinstance(settings.traits, int) else len(scales(sample.items, settings))]
-    ordered = [at for at, item in enumerate(sample.items) if item.ordered]
+    ordered = [at for at, item in enumerate(sample.items) if not item.is_cause_only]
     # Parallel analysis takes chains of arrows for traits, which pruning mends, and can miss a trait that correlates
     # highly with another.
     count = factors.parallel_analysis(factors.correlations(sample, ordered), sample.size, problem.stream("parallel"))
@@ -181,8 +192,10 @@ def _without(network: Network, dropped: list[int]) -> Network:
     return rearranged(network, [at for at in range(len(network.hidden.nodes)) if at not in dropped])
 
 
-def choose(settings: Settings) -> Plan[Choice | None]:
+def choose(settings: Settings) -> Plan[Choice]:
     """Fit a generous model, then drop each trait, and the style, that does not pay in the marginal score."""
+    if settings.traits == "none":
+        return Choice((yield from in_one_part(partial(_start, count=0, styled=False), BRIEF / 10)), {})
     counts, styled = (yield from in_one_part(_first_counts, BRIEF / 10)), settings.response_style == "auto"
     plain, *fits = yield from _trials([_Fresh(0, False), *(_Fresh(count, styled) for count in counts)])
     # One trait more than parallel analysis gives would otherwise often just split a short scale in two.
@@ -195,7 +208,7 @@ def choose(settings: Settings) -> Plan[Choice | None]:
             continue
         doubted = _doubted(network, settings)
         # What is left of a more generous model may be distorted, so the same size is also tried afresh.
-        again = [network, _Fresh(len(hidden.traits), hidden.style > 0)]
+        again: list[Network | _Fresh] = [network, _Fresh(len(hidden.traits), hidden.style > 0)]
         first, second, *trials = yield from _trials([*again, *(_without(network, [at]) for at in doubted)])
         current = min((fit for fit in (current, first, second) if not _unsound(fit.network, settings)), key=_score)
         better = {at: trial for at, trial in zip(doubted, trials, strict=True) if not _pays(current, trial)}
@@ -204,7 +217,7 @@ def choose(settings: Settings) -> Plan[Choice | None]:
         joint = (yield from _trials([_without(network, list(better))])) if len(better) > 1 else []
         current = min([*better.values(), *joint], key=_score)
     if not current.network.hidden or (settings.traits == "auto" and not _pays(current, plain)):
-        return None
+        return Choice(plain.network, {})
     return Choice(
         identified(current.network, settings.traits == "groups"), {"gain_over_plain": plain.score - current.score}
     )
@@ -238,9 +251,10 @@ def _finish(found: Scored, steps: int, draws: int, problem: Problem) -> Learned:
         # Two hidden values' correlation is known as well as an observed one's on so many fewer respondents.
         size = problem.sample.size * hidden.reliability[:traits].mean() ** 2
         scores, rules = (
-            gaussian_scores(hidden.correlation[:traits, :traits], size, 1.0),
+            gaussian_scores(unit_diagonal(hidden.unexplained)[:traits, :traits], size, 1.0),
             trait_rules(network, problem.settings),
         )
+        rules = rules.among(range(len(hidden.effects), len(rules.names)))
         dag = run_chain(scores, rules, problem.stream("arrows among traits"), problem.settings.restarts).graph
         network = replace(network, hidden=replace(hidden, graph=rules.equivalence_class(dag)))
     return Learned(network.graph, found.score, (found.score,), network=network)

@@ -181,7 +181,7 @@ class Ordinal:
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """The unordered variables, which are causes only, in their observed joint distribution."""
+    """The covariates and unordered variables, which are causes only, in their observed joint distribution."""
 
     nodes: Sequence[int]
     levels: dict[int, int]
@@ -232,7 +232,7 @@ class Profiles:
         shares = self._matching_shares(asked, given)
         if total := float(shares.sum()):
             chosen = population.rng.choice(len(shares), population.rows, p=shares / total)
-            for node in asked:
+            for node in set(self.nodes).difference(population.forced):
                 population.codes[node] = self._codes_of(node)[chosen]
         return float(np.log(total))
 

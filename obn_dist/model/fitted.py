@@ -76,7 +76,7 @@ class FittedNetwork:
     def estimates(self) -> pd.DataFrame:
         """Thresholds and effects with standard errors, but for those that depend on an unknown direction."""
         rows = self._terms("threshold", "effect", "product")
-        shown = rows["directed"] & rows["item"].isin([item.name for item in self.items if item.ordered])
+        shown = rows["directed"] & rows["item"].isin([item.name for item in self.items if not item.is_cause_only])
         return rows[shown].drop(columns="directed").reset_index(drop=True)
 
     @cached_property
@@ -131,7 +131,7 @@ class FittedNetwork:
         A row with an answer that nobody in the fitted sample gave gets -inf.
         """
         codes = self._codes(data)
-        if self.network.hidden:
+        if self.network.hidden or any(item.continuous for item in self.items):
             return integrate_rows(self.network, codes, _HIDDEN_DRAWS).log_likelihoods
         inference = Inference(self.network, _LIKELIHOOD_EFFORT, Noise(self.link, _LIKELIHOOD_EFFORT.draws, 0))
         return inference.row_log_likelihoods(codes)

@@ -32,6 +32,10 @@ class Hidden:
     """For each node, the share of its variance that the answers reveal."""
     spreads: Floats
     """For each item, the standard deviation of its latent response, by which its loadings are standardised."""
+    effects: dict[int, Floats]
+    """For each covariate, its centred effects as nodes by levels. A row of zeros is no arrow."""
+    unexplained: Floats
+    """The nodes' covariance, given the covariates."""
 
     @property
     def traits(self) -> tuple[Trait, ...]:
@@ -41,6 +45,10 @@ class Hidden:
     def members(self) -> tuple[Trait, ...]:
         return (*self.traits, STYLE) if self.style else self.traits
 
+    def effects_on(self, node: int) -> dict[int, Floats]:
+        at = self.nodes.index(node)
+        return {parent: own[at] for parent, own in self.effects.items() if own[at].any()}
+
     @property
     def weights(self) -> Floats:
         """[from, to]: each trait's standardised regression on its parents and its undirected neighbours."""
@@ -49,17 +57,18 @@ class Hidden:
     def _regressions(self, graph: Graph) -> Floats:
         weights = np.zeros(graph.matrix.shape)
         for child, parents in enumerate(graph.parents):
-            among = self.correlation[np.ix_(parents, parents)]
-            weights[parents, child] = np.linalg.solve(among, self.correlation[parents, child])
+            among = self.unexplained[np.ix_(parents, parents)]
+            weights[parents, child] = np.linalg.solve(among, self.unexplained[parents, child])
         return weights
 
     @property
     def parents(self) -> Sequence[int]:
-        return ()
+        return [parent for parent, own in self.effects.items() if own.any()]
 
     def causes(self, node: int) -> Sequence[int]:
         at = self.nodes.index(node)
-        return [self.nodes[parent] for parent in self._dag.parents[at]] if at < len(self.graph.names) else ()
+        traits = self._dag.parents[at] if at < len(self.graph.names) else ()
+        return [*self.effects_on(node), *(self.nodes[parent] for parent in traits)]
 
     @property
     def _dag(self) -> Graph:
@@ -71,32 +80,33 @@ class Hidden:
 
     @cached_property
     def _root(self) -> Floats:
-        return np.linalg.cholesky(self.correlation).astype(float)
+        return np.linalg.cholesky(self.unexplained).astype(float)
 
     def draw(self, population: "Population", asked: Sequence[int], given: Conditions) -> Floats | float:
-        # Each value is a linear function of the independent normals, and the last column is its constant.
-        terms = np.column_stack([self._root, np.zeros(len(self.nodes))])
+        means = sum((self.effects[at][:, population.codes[at]] for at in self.parents), np.zeros((len(self.nodes), 1)))
+        values, log_weights = means + self._root @ population.normals(self.nodes), 0.0
+        # What setting traits does is linear, and is also applied to the root of their covariance.
+        root = self._root
         if forced := self._own(population.forced):
-            terms += self._changes(terms, forced)
+            values, means = (own + self._changes(own, forced) for own in (values, means))
+            root = root + self._changes(root, dict.fromkeys(forced, 0.0))
         if seen := self._own(given):
-            slopes = terms[:, :-1]
-            covariance, misses = slopes @ slopes[list(seen)].T, -terms[list(seen)]
-            misses[:, -1] += list(seen.values())
-            terms += covariance @ np.linalg.solve(covariance[list(seen)], misses)
-        values = terms[:, :-1] @ population.normals(self.nodes) + terms[:, -1:]
+            covariance, targets = root @ root[list(seen)].T, np.array(list(seen.values()))[:, None]
+            precision, surprises = np.linalg.inv(covariance[list(seen)]), targets - means[list(seen)]
+            values = values + covariance @ precision @ (targets - values[list(seen)])
+            log_weights = -(precision @ surprises * surprises).sum(axis=0) / 2
         population.values.update(zip(self.nodes, values, strict=True))
-        return 0.0
+        return log_weights
 
     def _own(self, conditions: Conditions) -> Conditions:
         return {at: conditions[node] for at, node in enumerate(self.nodes) if node in conditions}
 
-    def _changes(self, terms: Floats, forced: Conditions) -> Floats:
+    def _changes(self, values: Floats, forced: Conditions) -> Floats:
         """A trait that is set passes its change down the arrows. What the arrows leave unexplained stays as it was."""
-        changes, traits = np.zeros_like(terms), len(self.graph.names)
+        changes, traits = np.zeros_like(values), len(self.graph.names)
         for at in reach(self._dag.parents, range(traits)):
             if at in forced:
-                changes[at] = -terms[at]
-                changes[at, -1] += forced[at]
+                changes[at] = forced[at] - values[at]
             else:
                 changes[at] = self._paths[:, at] @ changes[:traits]
         return changes

@@ -18,8 +18,8 @@ from obn_dist.survey.sample import Sample
 MAIN_LOADING = 0.2
 
 
-def unordered(items: Sequence[Item]) -> list[int]:
-    return [position for position, item in enumerate(items) if not item.ordered]
+def causes_only(items: Sequence[Item]) -> list[int]:
+    return [position for position, item in enumerate(items) if item.is_cause_only]
 
 
 def fit_regressions(sample: Sample, dag: Graph, link: str, errors: bool = False) -> list[Ordinal]:
@@ -43,7 +43,7 @@ class Network:
     ) -> Self:
         """A method's `own` regressions are kept as they are."""
         regressions = own or fit_regressions(sample, graph.extension, link, errors)
-        return cls(sample.items, graph, regressions, Profiles.fitted(sample, unordered(sample.items)))
+        return cls(sample.items, graph, regressions, Profiles.fitted(sample, causes_only(sample.items)))
 
     @property
     def link(self) -> str:
@@ -65,7 +65,7 @@ class Network:
 
     @cached_property
     def discrete(self) -> list[Discrete]:
-        """Each item's. An unordered variable's regression only restates its shares, and gives way to the profiles."""
+        """Each item's. A covariate's regression only restates its shares, and gives way to the profiles."""
         return [self.profiles if own.child in self.profiles.nodes else own for own in self.regressions]
 
     @cached_property
@@ -87,6 +87,8 @@ class Network:
         matrix = np.zeros((len(self.nodes), len(self.nodes)), dtype=bool)
         matrix[:items, :items], matrix[traits, traits] = self.graph.matrix, self.hidden.graph.matrix
         matrix[items:, :items] = self.slopes.T != 0
+        for covariate, effects in self.hidden.effects.items():
+            matrix[covariate, items:] = effects.any(axis=1)
         return Graph(tuple(node.name for node in self.nodes), matrix)
 
     @property
@@ -123,8 +125,8 @@ class Network:
         return self.discrete[node].present(node)
 
     def involved(self, nodes: Iterable[int]) -> dict[Conditional, list[int]]:
-        """The nodes' conditionals in the order of first use, each with those of the nodes that it gives."""
+        """The nodes' conditionals, parents first if the nodes are, each with those of the nodes that it gives."""
         asked: dict[Conditional, list[int]] = {}
-        for node in nodes:
+        for node in sorted(nodes, key=lambda node: node not in self.profiles.nodes):
             asked.setdefault(self.conditionals[node], []).append(node)
         return asked

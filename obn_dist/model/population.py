@@ -46,6 +46,9 @@ class Population:
         self.values: dict[int, Floats] = {}
         """Of the continuous nodes, hidden or observed, in standard deviations. An array is replaced, never changed."""
         self.forced: Conditions = {}
+        if network.hidden and network.hidden.parents:
+            # A trait that is set passes on its change from the value that its covariates would have given it.
+            network.profiles.draw(self, (), {})
 
     def errors(self, node: int, normal: bool = False) -> NDArray[np.float32]:
         return self._noise.pool(node, normal)[self._windows[node] :][: self.rows]

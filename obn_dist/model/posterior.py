@@ -22,16 +22,16 @@ def quantiles(link: str) -> Floats:
     return np.array([rough_quantiles("probit", shares), rough_quantiles(link, shares)])
 
 
-def blank_equations(link: str, levels: Sequence[int] | Ints, hidden: int) -> Equations:
+def blank_equations(link: str, levels: Sequence[int] | Ints, hidden: int, further_slopes: int = 0) -> Equations:
     items, first_level = len(levels), np.concatenate([[0], np.cumsum(levels)])
     return Equations(
         order=np.arange(items),
-        arrows=np.zeros((items, items + hidden), dtype=bool),
+        arrows=np.zeros((items + hidden, items + hidden), dtype=bool),
         first_level=first_level,
         thresholds=np.zeros((items, max(levels))),
         centres=np.zeros(items),
-        effects=np.zeros((items, first_level[-1])),
-        slopes=np.zeros((items, hidden)),
+        effects=np.zeros((items + hidden, first_level[-1])),
+        slopes=np.zeros((items, hidden + further_slopes)),
         stretched=np.zeros(items, dtype=bool),
         style=0.0,
         precision=np.eye(hidden),
@@ -47,13 +47,18 @@ def equations_of(network: Network) -> Equations:
     for child, own in enumerate(network.regressions):
         model.thresholds[child, : len(own.thresholds)] = own.thresholds.clip(-FAR, FAR)
         model.centres[child], model.stretched[child] = own.centre, own.stretch is not None
-        for parent, effects in own.finite_effects.items():
+    given = [
+        *(own.finite_effects for own in network.regressions),
+        *(map(hidden.effects_on, hidden.nodes) if hidden else ()),
+    ]
+    for child, parents in enumerate(given):
+        for parent, effects in parents.items():
             model.arrows[child, parent] = True
             model.effects[child, model.first_level[parent] : model.first_level[parent + 1]] = effects
     if not hidden:
         return model
     return model._replace(
-        slopes=network.slopes, style=float(hidden.style), precision=np.linalg.inv(hidden.correlation).astype(float)
+        slopes=network.slopes, style=float(hidden.style), precision=np.linalg.inv(hidden.unexplained).astype(float)
     )
 
 

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from obn_dist.arrays import GAP, Flags, Floats
 from obn_dist.graph import Graph
 from obn_dist.model.conditionals import Ordinal, Profiles, Stretch
 from obn_dist.model.hidden import Hidden
-from obn_dist.model.network import Network, unordered
+from obn_dist.model.network import Network, causes_only
 from obn_dist.survey.items import STYLE, Item
 from obn_dist.survey.sample import Sample
 
@@ -41,7 +42,7 @@ def _hidden_parts(network: Network) -> list[Any]:
         return []
     stretched = [own.stretch is not None for own in network.regressions]
     arrays: Any = network.slopes, hidden.spreads, stretched, hidden.correlation, hidden.reliability, hidden.graph.matrix
-    return [*map(np.ravel, arrays), [hidden.style]]
+    return [*map(np.ravel, (*arrays, hidden.unexplained, *hidden.effects.values())), [hidden.style]]
 
 
 def unpack_hidden(like: Hidden, numbers: Floats) -> tuple[Hidden, Floats, Flags, int]:
@@ -49,12 +50,23 @@ def unpack_hidden(like: Hidden, numbers: Floats) -> tuple[Hidden, Floats, Flags,
     many numbers those are. `like` is the best network's.
     """
     items, count, traits = len(like.spreads), len(like.nodes), len(like.traits)
-    ends = list(accumulate([0, items * count, items, items, count**2, count, traits**2, 1]))
+    shapes: list[tuple[int, ...]] = [
+        (items, count),
+        (items,),
+        (items,),
+        (count, count),
+        (count,),
+        (traits, traits),
+        (count, count),
+    ]
+    shapes += [*(own.shape for own in like.effects.values()), ()]
+    ends = list(accumulate(map(prod, shapes), initial=0))
     tail = numbers[len(numbers) - ends[-1] :]
-    slopes, spreads, stretched, correlation, reliability, edges, (style,) = (tail[a:b] for a, b in pairwise(ends))
-    graph = Graph(like.graph.names, edges.reshape(traits, traits) > 0)
-    hidden = Hidden(like.nodes, graph, correlation.reshape(count, count), float(style), reliability, spreads)
-    return hidden, slopes.reshape(items, count), stretched > 0, ends[-1]
+    parts = [tail[start:end].reshape(shape) for (start, end), shape in zip(pairwise(ends), shapes, strict=True)]
+    slopes, spreads, stretched, correlation, reliability, edges, unexplained, *effects, style = parts
+    graph, by_covariate = Graph(like.graph.names, edges > 0), dict(zip(like.effects, effects, strict=True))
+    hidden = Hidden(like.nodes, graph, correlation, float(style), reliability, spreads, by_covariate, unexplained)
+    return hidden, slopes, stretched > 0, ends[-1]
 
 
 def _with_hidden(network: Network, hidden: Hidden, slopes: Floats, stretched: Flags) -> Network:
@@ -87,7 +99,7 @@ def unpack(items: tuple[Item, ...], link: str, graph: Graph, numbers: Floats, li
     for child, *factors, effect in take(_PRODUCT_SIZE * int(take(1)[0])).reshape(-1, _PRODUCT_SIZE):
         if not np.isnan(effect):
             regressions[int(child)].products[tuple(int(factor) for factor in factors if factor >= 0)] = effect
-    return Network(items, graph, regressions, Profiles.of(unordered(items), levels, numbers[at:]))
+    return Network(items, graph, regressions, Profiles.of(causes_only(items), levels, numbers[at:]))
 
 
 def describe_family(child: Item, parents: Sequence[Item]) -> Iterator[tuple[str, str, str, str]]:
@@ -136,9 +148,12 @@ def _hidden_rows(network: Network) -> Iterator[tuple[str, str, str, float]]:
     if not (hidden := network.hidden):
         return
     names = [member.name for member in hidden.members]
-    for name, reliability, correlations in zip(names, hidden.reliability, hidden.correlation, strict=True):
-        yield name, "reliability", "", reliability
-        yield from ((name, "correlation", other, value) for other, value in zip(names, correlations, strict=True))
+    for at, (node, name) in enumerate(zip(hidden.nodes, names, strict=True)):
+        yield name, "reliability", "", hidden.reliability[at]
+        for term, matrix in (("correlation", hidden.correlation), ("unexplained", hidden.unexplained)):
+            yield from ((name, term, other, value) for other, value in zip(names, matrix[at], strict=True))
+        for parent, effects in hidden.effects_on(node).items():
+            yield from ((name, "covariate", network.items[parent].name, effect) for effect in effects)
     yield from ((target, "trait edge", source, np.nan) for source, target in hidden.graph.pairs)
     for item, own, spread in zip(network.items, network.regressions, hidden.spreads, strict=True):
         yield item.name, "spread", "", spread
@@ -169,7 +184,7 @@ def from_table(items: tuple[Item, ...], link: str, table: pd.DataFrame) -> Netwo
         if term == "product" and not np.isnan(effect):
             regressions[names.index(name)].products[tuple(map(names.index, json.loads(factors)))] = effect
 
-    nodes = unordered(items)
+    nodes = causes_only(items)
     codes = [
         [list(map(str, items[node].levels)).index(level) for level, _ in found[names[node], "profile", ""]]
         for node in nodes
@@ -182,6 +197,10 @@ def from_table(items: tuple[Item, ...], link: str, table: pd.DataFrame) -> Netwo
     def matrix(rows: Sequence[str], term: str, parents: Sequence[str]) -> Floats:
         return np.array([[estimates(row, term, parent).sum() for parent in parents] for row in rows])
 
+    def on_levels(member: str, node: int) -> Floats:
+        effects = estimates(member, "covariate", names[node])
+        return effects if len(effects) else np.zeros(len(items[node].levels))
+
     strengths, traits = matrix(names, "stretch", [STYLE.name])[:, 0], [name for name in members if name != STYLE.name]
     hidden = Hidden(
         range(len(items), len(items) + len(members)),
@@ -190,5 +209,7 @@ def from_table(items: tuple[Item, ...], link: str, table: pd.DataFrame) -> Netwo
         float(strengths.max()),
         matrix(members, "reliability", [""])[:, 0],
         matrix(names, "spread", [""])[:, 0],
+        {node: np.array([on_levels(member, node) for member in members]) for node in nodes},
+        matrix(members, "unexplained", members),
     )
     return _with_hidden(network, hidden, matrix(names, "slope", members), strengths > 0)

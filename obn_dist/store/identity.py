@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from obn_dist.settings import DataSettings, Settings
 from obn_dist.store.format import FORMAT_VERSION
+from obn_dist.survey.items import Item
 from obn_dist.survey.survey import Survey
 from obn_dist.version import __version__
 
@@ -18,13 +19,18 @@ _PLAIN_REVISION, _TRAITS_REVISION = "0.1.0", "0.2.0"
 """The last versions that changed the replicates, without traits and with. Only runs of earlier ones cannot go on."""
 
 
+def _described(item: Item) -> dict[str, Any]:
+    """The later kinds of column count only where they apply, so that earlier runs keep their fingerprints."""
+    return {name: value for name, value in vars(item).items() if value or name not in ("covariate", "continuous")}
+
+
 def fingerprint(survey: Survey, settings: Settings) -> str:
     """`survey` has its items sorted by name, so that the order of columns does not count."""
     if settings.traits == "none":
         method = [_PLAIN_REVISION, settings.model_dump(exclude={*_NOT_OF_THE_SEARCH, "traits", "response_style"})]
     else:
         method = [_TRAITS_REVISION, settings.model_dump(exclude=_NOT_OF_THE_SEARCH)]
-    digest = sha256(to_json([*method, survey.items]))
+    digest = sha256(to_json([*method, [_described(item) for item in survey.items]]))
     digest.update(np.ascontiguousarray(survey.codes).data)
     digest.update(survey.design.fingerprint())
     return digest.hexdigest()

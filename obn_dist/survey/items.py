@@ -35,10 +35,20 @@ class Item(Node):
     """The battery or the user's own group, boxed in figures."""
     ordered: bool = True
     """An unordered variable, such as region, is a cause only."""
+    covariate: bool = False
+    """A background variable or a treatment: a cause of items and traits, and never an effect."""
+    continuous: bool = False
+    """Its levels are then a fine grid of its values, and its effects follow a smooth curve through them."""
+
+    @property
+    def is_cause_only(self) -> bool:
+        return self.covariate or not self.ordered
 
     def position(self, level: Level) -> int:
         """Where a level stands, given its code or else its label."""
         wanted = identity(level)
+        if self.continuous and isinstance(wanted, int | float):
+            return min(range(len(self.levels)), key=lambda at: abs(float(self.levels[at]) - wanted))
         for names in (self.levels, self.labels):
             found = [position for position, name in enumerate(names) if identity(name) == wanted]
             if len(found) == 1:

@@ -44,3 +44,15 @@ def test_a_faulty_file_is_named(tmp_path, text, message):
     (tmp_path / "prior.toml").write_text(text)
     with pytest.raises(InputError, match=f"prior.toml.*{message}"):
         read_constraints(tmp_path / "prior.toml")
+
+
+def test_patterns_and_groups_stand_for_their_items_and_a_name_wins_over_them():
+    items = [
+        Item(name, (0, 1), ("0", "1"), group="mood" * (name[0] == "m")) for name in ("age", "m1", "m2", "x1", "x2")
+    ]
+    constraints = Constraints(ordering=(("age",), ("mood",), ("*",), ("m2",)), forbidden=(("x*", "x*"),))
+    rules = build_rules(items, constraints, None)
+    assert rules.tiers.tolist() == [0, 1, 3, 2, 2]
+    assert not rules.allowed[3:, 3:].any() and rules.allowed[1, 3]
+    required = build_rules(items, Constraints(required=(("age", "m?"),)), None)
+    assert required.graph(required.required).pairs == [("age", "m1"), ("age", "m2")]

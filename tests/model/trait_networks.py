@@ -40,7 +40,9 @@ def trait_network(seed=0, link="probit", trait_edges=CHAIN, count=9):
     ]
     regressions[5].slopes[count + 3] = 0.3
     among = Graph.from_pairs(TRAITS, trait_edges)
-    hidden = Hidden(range(count, count + 4), among, CORRELATION, 0.4, np.full(4, 0.7), np.full(count, 1.5))
+    hidden = Hidden(
+        range(count, count + 4), among, CORRELATION, 0.4, np.full(4, 0.7), np.full(count, 1.5), {}, CORRELATION
+    )
     return Network(items, graph, regressions, Profiles.of([], [], np.empty(0)), hidden)
 
 
