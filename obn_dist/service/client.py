@@ -165,7 +165,7 @@ class Client:
         if status.state is not State.SUCCEEDED:
             raise ServiceError(StatusCode.FAILED_PRECONDITION, status.why_no_result())
         with TemporaryDirectory(prefix="obn-download-") as folder:
-            request = pb.DownloadResultRequest(id=job_id)
+            request = pb.DownloadResultRequest(id=job_id, as_stored=True)
             self._channel.persist(lambda: receive_files(self._channel.call("DownloadResult", request), Path(folder)))
             result = load(folder)
             if out is not None:

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from grpc import StatusCode
 
 from obn_dist.errors import InputError
-from obn_dist.service import wire
+from obn_dist.service import first_release, wire
 from obn_dist.service.generated import jobs_pb2 as pb
 from obn_dist.service.jobs import Jobs
 from obn_dist.service.options import LONGEST_LABEL, MOST_LABELS, Limits
@@ -100,7 +100,7 @@ class Intake:
                 f"{header.file_name} has {header.size_bytes / 1e6:,.1f} MB, over this server's limit of "
                 f"{self._limits.max_upload_mb:g} MB. Compress it, leave out columns, or raise --max-upload-mb."
             )
-        settings = await asyncio.to_thread(wire.decode_settings, header.settings)
+        settings = await asyncio.to_thread(wire.decode_settings, first_release.as_meant(header.settings))
         if earlier := self._jobs.requested(user.name, header.request_id):
             return _same_request(earlier, settings, await self._receive(parts, header.size_bytes, len))
 

@@ -5,14 +5,16 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 from grpc import StatusCode
 from grpc.aio import ServicerContext
 
 from obn_dist.errors import InputError
 from obn_dist.files import is_disk_full
-from obn_dist.service import wire
+from obn_dist.service import first_release, wire
 from obn_dist.service.generated import jobs_pb2 as pb
 from obn_dist.service.generated.jobs_pb2_grpc import JobServiceServicer
 from obn_dist.service.intake import Intake, Parts
@@ -129,7 +131,7 @@ class Servicer(JobServiceServicer):
                             StatusCode.NOT_FOUND,
                             f"The result has no file {name[:200]!r}. Leave out 'paths' to get all files.",
                         )
-                    await _send_file(name, files[name], context)
+                    await _send_file(name, await asyncio.to_thread(_open, files[name], request.as_stored), context)
             finally:
                 # Either would otherwise pass for a result, with fewer files or with those of two.
                 if not folder.path.exists():
@@ -157,8 +159,14 @@ def _files(folder: Path) -> dict[str, Path]:
     return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
 
 
-async def _send_file(name: str, path: Path, context: ServicerContext) -> None:
-    with path.open("rb") as file:
+def _open(path: Path, as_stored: bool) -> BinaryIO:
+    if path.name == "summary.json" and not as_stored:
+        return BytesIO(first_release.in_format_1(path.read_bytes()))
+    return path.open("rb")
+
+
+async def _send_file(name: str, file: BinaryIO, context: ServicerContext) -> None:
+    with file:
         while True:
             chunk = await asyncio.to_thread(file.read, CHUNK_BYTES)
             await context.write(pb.DownloadResultResponse(path=name, chunk=chunk))

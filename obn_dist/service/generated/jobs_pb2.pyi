@@ -311,12 +311,14 @@ class DeleteJobResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class DownloadResultRequest(_message.Message):
-    __slots__ = ("id", "paths")
+    __slots__ = ("id", "paths", "as_stored")
     ID_FIELD_NUMBER: _ClassVar[int]
     PATHS_FIELD_NUMBER: _ClassVar[int]
+    AS_STORED_FIELD_NUMBER: _ClassVar[int]
     id: str
     paths: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., paths: _Optional[_Iterable[str]] = ...) -> None: ...
+    as_stored: bool
+    def __init__(self, id: _Optional[str] = ..., paths: _Optional[_Iterable[str]] = ..., as_stored: _Optional[bool] = ...) -> None: ...
 
 class DownloadResultResponse(_message.Message):
     __slots__ = ("path", "chunk")
