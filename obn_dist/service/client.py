@@ -151,7 +151,11 @@ class Client:
         from obn_dist.api.progress import progress_bar
 
         with progress_bar() if progress is True else nullcontext(progress) as show:
+            waiting_for = ""
             for status in self.watch(job_id):
+                if progress is True and status.waiting_for not in ("", waiting_for):
+                    logger.warning("Job %s is waiting for %s.", job_id, terminal_text(status.waiting_for))
+                waiting_for = status.waiting_for
                 if show and (progress is not True or status.state is State.RUNNING):
                     show(status)
         return status

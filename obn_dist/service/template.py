@@ -8,7 +8,8 @@ import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from obn_dist import learn, simulate
+from obn_dist import InputError, learn, simulate
+from obn_dist.files import is_disk_full
 from obn_dist.service.execution import reporter
 
 try:
@@ -17,8 +18,10 @@ try:
         survey = Path(scratch, "survey.csv")
         simulate(items=4, rows=150, edge_probability=0.7).data.to_csv(survey, index=False)
         learn(survey, Path(scratch, "result"), bootstrap=1, workers=1, progress=reporter(lambda _: None))
-except (OSError, ValueError):
-    pass  # Without room for temporary files, jobs only start more slowly.
+except (OSError, InputError) as error:
+    # Without room for temporary files, jobs only start more slowly.
+    if not is_disk_full(error):
+        raise
 finally:
     logging.disable(logging.NOTSET)
 # Otherwise each job's first collection would copy the memory that it shares with this process.

@@ -49,6 +49,7 @@ MIX = {
     "groups": ("network.csv", {"bootstrap": 10, "by": "site"}),
     "pc with gaps": ("gaps.csv", {"bootstrap": 10, "method": "pc"}),
     "traits": ("scale.csv", {"bootstrap": 20}),
+    "no traits": ("scale.csv", {"bootstrap": 20, "traits": "none"}),
 }
 
 
@@ -105,6 +106,7 @@ class Visitor:
         try:
             for pair in zip(parts_of(self._client.result(job_id)), parts_of(self._expected[kind]), strict=True):
                 assert_same_result(*pair)
+                pd.testing.assert_frame_equal(*(each.loadings for each in pair))
         except ServiceError as error:
             print(error, file=sys.stderr)
             self.counts["lost"] += 1
@@ -246,6 +248,7 @@ def soak(folder, minutes):
         kind: obn_dist.learn(folder / name, workers=1, progress=False, **settings)
         for kind, (name, settings) in MIX.items()
     }
+    assert expected["traits"].summary["traits"], "the scale must show its trait"
     (folder / "users.toml").touch()
     over, owners = threading.Event(), {}
     with Server(folder, "--users", folder / "users.toml") as server, ThreadPoolExecutor(len(USERS)) as threads:
