@@ -1,14 +1,16 @@
-"""Job state. The stored example of format 1 must open for good."""
+"""Job state. The stored examples must open for good."""
 
 import shutil
 import sqlite3
 from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
 import obn_dist
 from obn_dist.service.store import open_store
+from obn_dist.settings import stored_settings
 from tests.service.harness import Server, assert_same_result, refusal
 
 EXAMPLE = Path(__file__).with_name("state_format_1")
@@ -62,6 +64,17 @@ def test_a_migration_that_breaks_off_leaves_format_1_whole(state, monkeypatch):
     assert dump() == before
     assert jobs_in(state) == jobs_in(state)
     assert dump()[0] == (2,)
+
+
+def test_the_stored_example_of_format_2_opens_whole(tmp_path):
+    state = shutil.copytree(EXAMPLE.with_name("state_format_2"), tmp_path / "state")
+    with open_store(state) as store:
+        failed, dropped = store.recover()
+    assert (failed.status.state, failed.status.user, failed.status.labels) == ("failed", "anna", {"wave": "2"})
+    assert failed.data_sha256 == sha256(next(state.rglob("survey.csv")).read_bytes()).hexdigest()
+    assert (stored_settings(failed.settings).traits, failed.bootstrap, failed.time_limit_s) == ("auto", 10**6, 0.001)
+    assert (dropped.status.state, dropped.has_upload) == ("cancelled", False)
+    assert dropped.events[-1].text == "Cancelled by anna."
 
 
 def test_a_newer_format_is_refused_and_left_alone(state):
