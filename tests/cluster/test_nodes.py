@@ -14,8 +14,9 @@ from obn_dist.cluster.connection import connect
 from obn_dist.cluster.driver import Dispatch
 from obn_dist.cluster.embedded import embedded_ray
 from obn_dist.settings import Resources
-from tests.ray_fixtures import ExtraNode, ray_environment
+from tests.ray_fixtures import ExtraNode, ray_environment, ray_processes
 from tests.runs import assert_same_replicates, job, survey
+from tests.service.harness import eventually
 
 
 @pytest.fixture
@@ -73,6 +74,19 @@ def test_a_worker_with_another_version_is_named(nodes, tmp_path):
     node = add(address, PYTHONPATH=str(copy.parent))
     with pytest.raises(InputError, match=rf"\(node {node.id[:8]}\), where it is 0\.0\.1\. Install the same"):
         obn_dist.learn(survey(), bootstrap=2, address=address)
+
+
+def test_an_idle_server_leaves_the_workers_idle(nodes):
+    """An autoscaler removes only the nodes that Ray reports as idle."""
+    from ray.autoscaler.v2.sdk import get_cluster_status
+
+    start_head, add = nodes
+    address = start_head(0)
+    worker = add(address)
+    with connect(Resources(address=address), eager=True) as cluster:
+        eventually(lambda: len(ray_processes("ray::Shard")) == 2)
+        assert list(cluster.map(abs, [-1])) == [(0, 1)]
+        eventually(lambda: worker.id in {node.node_id for node in get_cluster_status(address).idle_nodes}, 0.2)
 
 
 def test_a_task_that_runs_out_of_memory_is_given_up(nodes, monkeypatch):

@@ -210,20 +210,6 @@ def test_the_commands_of_the_compose_file(machine):
     stop(server)
 
 
-# As the autoscaler asks. It removes a node once that has been idle for long enough.
-AWAIT_IDLE_WORKER = """
-import sys, time
-from ray.autoscaler.v2.sdk import get_cluster_status
-def is_worker(node):
-    return any(each.resource_name == "CPU" for each in node.resource_usage.usage)
-for _ in range(120):
-    if any(map(is_worker, get_cluster_status(sys.argv[1]).idle_nodes)):
-        sys.exit(0)
-    time.sleep(0.5)
-sys.exit(1)
-"""
-
-
 @needs_namespaces
 def test_the_commands_of_the_kuberay_cluster(machine):
     def ray_start(group, *options):
@@ -246,7 +232,6 @@ def test_the_commands_of_the_kuberay_cluster(machine):
     worker = ray_start(RAY_CLUSTER["workerGroupSpecs"][0], "--address=head:6379", "--num-cpus=1")
     machine.container(worker, **variables)
     assert_serves_over_tls(machine, service)
-    assert machine.run([sys.executable, "-c", AWAIT_IDLE_WORKER, "head:6379"], **variables) == 0
     stop(service)
 
 
