@@ -1,18 +1,23 @@
-"""The edges on which the groups of a survey differ most."""
+"""How the groups of a survey differ: the table of pairs, and the tests' results in words."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from obn_dist.arrays import Floats
+from obn_dist.errors import listed
 
+LEVEL = 0.05
 _DECIMALS = 12
 """Shares that differ only by floating-point rounding must tie."""
 
 
-def differences(edges: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """One row per pair of items that any group joins, the largest difference first.
+def differences(edges: Mapping[str, pd.DataFrame], tests: pd.DataFrame | None = None) -> pd.DataFrame:
+    """One row per pair of items that any group joins or that differs significantly, the surest difference first.
+
+    `tests` are `GroupTests.pairs`. Without them, the largest `difference` comes first.
 
     A pair is joined one way, the other way, or not at all. `difference` is the widest gap between two
     groups in the probability of one of these states, which is their total variation distance. `kind` is
@@ -20,7 +25,9 @@ def differences(edges: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """
     groups = np.array(list(edges), dtype=object)
     shares = [_edge_probabilities(table) for table in edges.values()]
-    pairs = sorted({(min(edge), max(edge)) for share in shares for edge in share})
+    tested = {} if tests is None else {tuple(sorted(row[:2])): row[2:] for row in tests.itertuples(index=False)}
+    significant: set[Any] = {pair for pair, (_, adjusted, *_) in tested.items() if adjusted < LEVEL}
+    pairs = sorted({(min(edge), max(edge)) for share in shares for edge in share} | significant)
 
     def by_group(wanted: list[tuple[str, str]]) -> Floats:
         return np.array([[share.get(edge, 0.0) for edge in wanted] for share in shares]).T
@@ -48,7 +55,58 @@ def differences(edges: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     for at, group in enumerate(groups):
         columns |= {f"probability:{group}": probability[:, at], f"strength:{group}": strength[:, at]}
     table = pd.DataFrame(columns).astype(dict.fromkeys(["from", "to", "kind", "highest", "lowest"], str))
-    return table.sort_values("difference", ascending=False, kind="stable", ignore_index=True)
+    table = table.sort_values("difference", ascending=False, kind="stable")
+    if tests is not None:
+        untested = (1.0, 1.0, *[np.nan] * len(groups))
+        found = pd.DataFrame([tested.get(pair, untested) for pair in pairs], columns=tests.columns[2:], dtype=float)
+        table = table.join(found).sort_values("p_value", kind="stable")
+    return table.reset_index(drop=True)
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def conclusions(summary: Mapping[str, Any]) -> list[str]:
+    """A sentence or two for each test in the summary of a run by groups, those that are significant first."""
+    if not (network := summary.get("network_test")):
+        return ["This result has no tests of the groups' differences. The same 'obn learn' command adds them."]
+    found = [_of_network(network)]
+    if loadings := summary["loadings_test"]:
+        found.append(_of_loadings(loadings))
+    if means := summary["trait_means"]:
+        found.append(_of_means(means))
+    texts = [text for _, text in sorted(found, key=lambda one: not one[0])]
+    return (
+        texts if any(differs for differs, _ in found) else ["Nothing differs significantly between the groups.", *texts]
+    )
+
+
+def _of_network(test: Mapping[str, Any]) -> tuple[bool, str]:
+    differs, count, tested = (
+        test["p_value"] < LEVEL,
+        test["differing"],
+        f"{test['pairs']:,} pair{'s' * (test['pairs'] != 1)}",
+    )
+    whole = "The networks differ" if differs else "The networks as a whole do not differ significantly"
+    pairs = f"{count or 'none'} differ{'s' * (count < 2)}"
+    return differs or count > 0, f"{whole} ({p_text(test['p_value'])}). Of {tested} tested, {pairs} after adjustment."
+
+
+def _of_loadings(test: Mapping[str, Any]) -> tuple[bool, str]:
+    items = [row["item"] for row in test["loadings"] if row["p_adjusted"] < LEVEL]
+    if test["p_value"] >= LEVEL:
+        but = f", but for {listed(items)}" if items else ""
+        return bool(items), f"The loadings do not differ significantly ({p_text(test['p_value'])}){but}."
+    which = f", clearly so for {listed(items)}" if items else ""
+    return True, f"The loadings differ ({p_text(test['p_value'])}){which}, so compare the traits' means with care."
+
+
+def _of_means(means: list[dict[str, Any]]) -> tuple[bool, str]:
+    traits = list(dict.fromkeys(row["trait"] for row in means if row["p_adjusted"] < LEVEL))
+    if not traits:
+        return False, "No trait's mean differs significantly."
+    return True, f"The groups differ in their mean of {listed(traits)}."
 
 
 def _gap(values: Floats) -> Floats:

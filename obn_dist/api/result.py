@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from obn_dist.analysis.differences import conclusions
 from obn_dist.analysis.record import Analysis
 from obn_dist.errors import InputError
 from obn_dist.files import terminal_text
@@ -115,8 +116,20 @@ class GroupResults(Mapping[str, Result]):
 
     groups: dict[str, Result]
     differences: pd.DataFrame
-    """The pairs of items that differ most between the groups."""
+    """The pairs of items, those that differ most surely between the groups first."""
     summary: dict[str, Any]
+    """With the tests: network_test, loadings_test and trait_means. A result of format 1 has none."""
+
+    @property
+    def trait_means(self) -> pd.DataFrame:
+        """Each group's mean of each trait less the first group's, in standard deviations within the groups."""
+        columns = ["trait", "group", "reference", "difference", "lower", "upper", "p_value", "p_adjusted"]
+        return pd.DataFrame(self.summary.get("trait_means", []), columns=columns)
+
+    @property
+    def conclusions(self) -> list[str]:
+        """What the tests found, in sentences."""
+        return conclusions(self.summary)
 
     def __getitem__(self, group: Any) -> Result:
         return self.groups[str(group)]

@@ -10,9 +10,10 @@ from typing import Any
 import pandas as pd
 
 from obn_dist.analysis.differences import differences
+from obn_dist.analysis.group_tests import Comparing, GroupTests
 from obn_dist.analysis.pipeline import Pipeline
 from obn_dist.analysis.replicates import Replicates
-from obn_dist.analysis.schemes import Bootstrap, Weighing
+from obn_dist.analysis.schemes import Bootstrap, ChoosingTraits, Weighing
 from obn_dist.analysis.tally import Tally
 from obn_dist.analysis.verdicts import add_verdicts
 from obn_dist.analysis.weights import with_weights
@@ -30,6 +31,7 @@ from obn_dist.store.checkpoint import BestCheckpoint, Checkpoint, Collector
 from obn_dist.store.ownership import ResultClaim, claimed, unmark
 from obn_dist.store.places import Location, Storage, place_of
 from obn_dist.store.storage import group_places, write_analysis, write_overview
+from obn_dist.survey.survey import pooled
 
 __all__ = ["Cancelled", "Job", "Progress", "prepare", "run"]
 
@@ -75,6 +77,8 @@ def _finished(place: Storage, job: Job, report: bool) -> Result | GroupResults |
     summary = files.read_json(place, files.SUMMARY)
     if not summary or summary["settings"]["bootstrap"] != job.settings.bootstrap:
         return None
+    if "groups" in summary and "network_test" not in summary:
+        return None
     shown = [files.DIFFERENCES_CSV] if "groups" in summary else [files.MATRIX, files.EDGES_CSV]
     if {*shown, *([files.REPORT] if report else [])} <= set(place.names()):
         with suppress(InputError):  # A damaged result is made again.
@@ -83,7 +87,12 @@ def _finished(place: Storage, job: Job, report: bool) -> Result | GroupResults |
 
 
 def _compute(
-    job: Job, parts: list[_GroupRun], cluster: Cluster, on_progress: OnProgress | None, cancel: threading.Event | None
+    job: Job,
+    parts: list[_GroupRun],
+    chosen: Collector,
+    cluster: Cluster,
+    on_progress: OnProgress | None,
+    cancel: threading.Event | None,
 ) -> tuple[dict[Pipeline, Spent], dict[str, float]]:
     """Gives what the searches cost, and the timings."""
     tallies = {part.group: part.tally for part in parts}
@@ -91,12 +100,23 @@ def _compute(
     start = time.perf_counter()
     bests, replicates = {part.pipeline: part.best for part in parts}, {part.pipeline: part.replicates for part in parts}
     spent = run_after_traits(
-        bests, lambda own, ready: {Bootstrap(ready): replicates[own]}, cluster, reporter.tell_if_due, cancel
+        bests, lambda own, ready: {Bootstrap(ready): replicates[own]}, cluster, reporter.tell_if_due, cancel, chosen
     )
     reporter.tell()
     searched = time.perf_counter()
     run_schemes({Weighing(p.pipeline, p.edges, cluster.cores): p.evidence for p in parts}, cluster, cancel=cancel)
     return spent, {"read_s": job.read_s, "search_s": searched - start, "verdicts_s": time.perf_counter() - searched}
+
+
+def _test_groups(job: Job, chosen: Collector, cluster: Cluster, cancel: threading.Event | None) -> GroupTests:
+    """A run that is continued has not kept its choice of traits, and makes the same one again."""
+    surveys = {str(group): pipeline.survey for group, pipeline in job.pipelines.items()}
+    whole, tests = Pipeline(pooled(list(surveys.values())), job.settings), Collector()
+    if whole.kernels.traits:
+        run_schemes({ChoosingTraits(whole): chosen}, cluster, cancel=cancel)
+        whole = whole.starting_from(chosen.value)
+    run_schemes({Comparing(whole, surveys): tests}, cluster, cancel=cancel)
+    return tests.value
 
 
 def run(
@@ -127,7 +147,7 @@ def run(
             return finished
 
         parts = [_GroupRun(job, group, own, overwrite) for group, own in places.items()]
-        spent, timings = _compute(job, parts, cluster, on_progress, cancel)
+        spent, timings = _compute(job, parts, chosen := Collector(), cluster, on_progress, cancel)
         results: dict[Any, Result] = {}
         for part in parts:
             if cancel and cancel.is_set():
@@ -140,7 +160,10 @@ def run(
                 return result
             unmark(part.place)
 
-        table = differences({group: result.edges for group, result in results.items()})
-        groups = GroupResults(results, table, overview_summary(job, timings))
+        start = time.perf_counter()
+        tests = _test_groups(job, chosen, cluster, cancel)
+        table = differences({group: result.edges for group, result in results.items()}, tests.pairs)
+        summary = overview_summary(job, tests.summary, timings | {"tests_s": time.perf_counter() - start})
+        groups = GroupResults(results, table, summary)
         write_overview(place, groups.summary, table, groups.page() if report else None)
         return groups

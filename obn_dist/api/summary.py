@@ -64,13 +64,14 @@ def survey_summary(
     return _as_stored(job, group, content)
 
 
-def overview_summary(job: Job, timings: dict[str, float]) -> dict[str, Any]:
+def overview_summary(job: Job, tests: dict[str, Any], timings: dict[str, float]) -> dict[str, Any]:
     first = next(iter(job.surveys.values()))
     content = {
         "groups": group_folders(map(str, job.surveys)),
         "rows_read": sum(survey.rows_read for survey in job.surveys.values()),
         "rows_used": sum(survey.rows_used for survey in job.surveys.values()),
         "notices": job.notices,
+        **tests,
         "timings": {name: round(seconds, 3) for name, seconds in timings.items()},
         "items": [asdict(item) for item in first.items],
         "left_out": first.left_out,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("obn_dist")
 
 _ROWS = 20
+_GROUP_COLUMNS = 8
 
 
 def print_table(table: "pd.DataFrame", digits: int = 2) -> None:
@@ -82,6 +83,7 @@ def _print_edges(result: "Result") -> None:
 def _print_groups(results: "GroupResults") -> None:
     import pandas as pd
 
+    from obn_dist.analysis.differences import LEVEL
     from obn_dist.store import format as files
 
     rows: list[dict[str, Any]] = [
@@ -89,14 +91,26 @@ def _print_groups(results: "GroupResults") -> None:
         for group, result in results.items()
     ]
     print_top(pd.DataFrame(rows), f"{files.GROUPS}/")
-    if len(results.differences):
-        print("\nThe pairs that differ most between groups:\n")
-        columns = ["from", "to", "difference", "kind", "highest", "lowest"]
-        print_top(results.differences[columns], files.DIFFERENCES_CSV)
+    print("", *map(terminal_text, results.conclusions), sep="\n")
+
+    def with_p(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+        texts = ["<0.001" if p < 0.001 else f"{p:.3f}" for p in table["p_adjusted"]]
+        return table[columns].assign(p_adjusted=texts)
+
+    pairs, means = results.differences, results.trait_means
+    if "p_adjusted" in pairs and len(pairs := pairs[pairs["p_adjusted"] < LEVEL]):
+        print("\nThe pairs that differ, with their standardised weight in each group:\n")
+        weights = [f"weight:{group}" for group in results][:_GROUP_COLUMNS]
+        print_top(with_p(pairs, ["from", "to", *weights]), files.DIFFERENCES_CSV)
+    if len(means):
+        reference = terminal_text(means["reference"].iloc[0])
+        print(f"\nTrait means less those of group {reference}, in standard deviations, with 95% intervals:\n")
+        columns = ["trait", "group", "difference", "lower", "upper"]
+        print_top(with_p(means.sort_values("p_value", kind="stable"), columns), files.SUMMARY)
 
 
 def print_result(result: "Result | GroupResults", out: "Location | None" = None) -> None:
-    """The strongest edges, or those that differ most between groups."""
+    """The strongest edges, or how the groups differ."""
     from obn_dist.api.result import GroupResults, warn_of_fits
     from obn_dist.store import format as files
 

@@ -222,11 +222,12 @@ def run_after_traits(
     cluster: Cluster,
     on_step: Callable[[], None],
     cancel: threading.Event | None = None,
+    chosen: Collector | None = None,
 ) -> dict[Pipeline, Spent]:
     """Each pipeline's best network, and the draws that `draws(pipeline, pipeline with its traits)` asks for.
 
     The pipelines share their traits, which are chosen on all their rows together. Draws with traits start from the
-    best network's, and so wait for it; others run beside it.
+    best network's, and so wait for it; others run beside it. `chosen` receives the choice, if one is made.
     """
     first, spent = next(iter(bests)), dict.fromkeys(bests, Spent())
 
@@ -239,7 +240,7 @@ def run_after_traits(
 
     if first.kernels.traits and any(best.missing() for best in bests.values()):
         whole = first if len(bests) == 1 else Pipeline(pooled([own.survey for own in bests]), first.settings)
-        run({first: {ChoosingTraits(whole): (chosen := Collector())}})
+        run({first: {ChoosingTraits(whole): (chosen := chosen or Collector())}})
         if not chosen.value.is_plain:
             run({own: {FullData(own.starting_from(chosen.value)): best} for own, best in bests.items()})
     run({own: {FullData(own): best, **draws(own, own.resuming(best.value))} for own, best in bests.items()})

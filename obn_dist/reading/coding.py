@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.arrays import GAP, Codes, Flags
-from obn_dist.errors import InputError
+from obn_dist.errors import InputError, listed
 from obn_dist.reading.notices import column_notices, left_out_notices
 from obn_dist.reading.objections import raise_objections
 from obn_dist.reading.roles import Inventory
@@ -18,6 +18,8 @@ from obn_dist.survey.items import Item
 from obn_dist.survey.survey import Survey
 
 _LEAST_ROWS = 3
+_LEAST_GROUP = 30
+"""Fewer rows give edges by chance alone."""
 _GAPPY = "with a gap (--missing drop)"
 
 
@@ -31,6 +33,7 @@ def groups_of(inventory: Inventory) -> dict[str, Survey]:
     if outside := np.count_nonzero(coded.analysable & ~np.logical_or.reduce(list(groups.values()))):
         notice = f"{_rows(outside)} without a value in {by.name!r} belong to no group."
         coded = replace(coded, notices=(*coded.notices, notice))
+    coded, groups = _without_small_groups(coded, groups, by.name)
     surveys = {}
     for name, rows in groups.items():
         try:
@@ -41,6 +44,23 @@ def groups_of(inventory: Inventory) -> dict[str, Survey]:
                 "or declare it missing."
             ) from None
     return surveys
+
+
+def _without_small_groups(coded: "_Coded", groups: dict[str, Flags], by: str) -> tuple["_Coded", dict[str, Flags]]:
+    counts = {name: np.count_nonzero(rows & coded.analysable) for name, rows in groups.items()}
+    if not (small := [name for name in groups if counts[name] < _LEAST_GROUP]):
+        return coded, groups
+    which = listed([f"{name!r} ({_rows(counts[name])})" for name in small], str)
+    reason = f"A group needs {_LEAST_GROUP} rows to learn from"
+    if len(groups) - len(small) < 2:
+        raise InputError(
+            f"{reason}, and without {which}, {by!r} has fewer than two groups. "
+            "Merge groups in a codebook, or leave out --by."
+        )
+    notice = f"{reason}, so these groups of {by!r} are left out: {which}. A codebook can merge them with others."
+    return replace(coded, notices=(*coded.notices, notice)), {
+        name: groups[name] for name in groups if name not in small
+    }
 
 
 @dataclass(frozen=True, eq=False)

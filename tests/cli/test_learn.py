@@ -31,7 +31,7 @@ def test_the_table_goes_to_standard_output_and_notices_to_the_log(data, tmp_path
 
 def test_a_run_by_groups_prints_what_differs(data, tmp_path, capsys):
     assert learn(data, tmp_path / "out", "--by", "sex") == 0
-    assert "differ most" in capsys.readouterr().out
+    assert "The networks" in capsys.readouterr().out
     assert {"report.html", "differences.csv", "groups/f/report.html"} <= set(contents(tmp_path / "out"))
 
 

@@ -216,7 +216,7 @@ def test_groups_share_their_levels():
 def test_groups_follow_the_codebook_and_faults_name_the_group():
     frame = with_background(battery())
     assert list(load_groups(frame, settings("[columns.age]\ncut = [50]", by="age"))) == ["under 50", "50 or more"]
-    for by, message in (("consent", "does not split"), ("id", "In the group '0'")):
+    for by, message in (("consent", "does not split"), ("id", r"'0' \(1 row\)")):
         with pytest.raises(InputError, match=message):
             load_groups(frame, settings(by=by))
 
