@@ -114,6 +114,12 @@ class Graph:
             del remaining[last]
         return self.from_edges(self.names, oriented)
 
+    def extension_by(self, order: Sequence[int]) -> Self:
+        """Another such DAG: one in which the earlier a node stands in `order`, the more edges point to it."""
+        back = np.argsort(order)
+        permuted = replace(self, matrix=self.matrix[np.ix_(order, order)])
+        return replace(self, matrix=permuted.extension.matrix[np.ix_(back, back)])
+
     def deciding_edge(self, causes: Collection[int], outcomes: Iterable[int]) -> tuple[int, int] | None:
         """An undirected edge on whose direction the result of setting the causes depends, if there is one.
 

@@ -56,7 +56,7 @@ class _GroupRun:
     def result(self, spent: Spent, timings: dict[str, float]) -> Result:
         job, best, items = self.job, self.best.value, self.job.surveys[self.group].items
         self.best.add(best)  # An extended result had it only under the summary, which merging removes.
-        fitted = FittedNetwork.from_table(best.fitted, items, job.settings.link)
+        fitted = FittedNetwork.from_table(best.fitted, items, job.settings.link, job.settings)
         result = Result(
             items,
             job.settings,

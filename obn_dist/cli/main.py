@@ -20,6 +20,7 @@ COMMANDS = {
     "effect": ("questions", "the causal effect of one item on another"),
     "rank": ("questions", "rank all items by their effect on one outcome"),
     "query": ("questions", "an item's distribution, given observations or interventions"),
+    "scores": ("questions", "write each respondent's trait scores"),
     "report": ("publishing", "write a result's report page again"),
     "export": ("publishing", "write a result as a figure or in another program's format"),
     "stability": ("learning", "how well the edges hold when respondents are dropped"),

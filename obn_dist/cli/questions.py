@@ -1,15 +1,16 @@
-"""The commands that ask a result a question: effect, rank and query."""
+"""The commands that ask a result a question: effect, rank, query and scores."""
 
 import json
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from obn_dist.cli.printing import log_notices, print_table
 from obn_dist.command_settings import RANKING_REPLICATES, REPLICATES
 from obn_dist.errors import InputError
-from obn_dist.files import terminal_text
+from obn_dist.files import csv_text, refuse_existing, terminal_text, write_file
 from obn_dist.survey.items import Item, Level, describe_level
 
 if TYPE_CHECKING:
@@ -21,7 +22,9 @@ _OUTCOME = "the item or trait that responds; with * or commas, the total of thos
 def effect_options(parser: ArgumentParser) -> None:
     parser.add_argument("--cause", required=True, metavar="ITEM", help="the item or trait that is set")
     parser.add_argument("--outcome", required=True, metavar="ITEM", help=_OUTCOME)
-    parser.add_argument("--reference", metavar="LEVEL", help="the cause's level to compare with (default: the lowest)")
+    parser.add_argument(
+        "--reference", metavar="LEVEL", help="the level to compare with (default: the lowest, or -0.5 for a trait)"
+    )
     _add_common(parser, REPLICATES)
 
 
@@ -40,17 +43,17 @@ def effect_command(arguments: Namespace) -> None:
 def _print_effect(effect: "Effect") -> None:
     cause, outcome = effect.cause, effect.outcome
     with_intervals = ", with 95% intervals" if effect.replicates else ""
-    reference = _level_text(cause, effect.reference)
-    setting = (
-        "each level" if len(effect.average) != 1 else _level_text(cause, effect.average["cause_level"].tolist()[0])
-    )
-    title = f"Effect on {outcome.name} of setting {cause.name} to {setting}, against {reference}{with_intervals}."
-    print(terminal_text(title))
+    if effect.per_deviation:
+        action = f"raising {cause.name} by one standard deviation, from {cause.labels[0]} to {cause.labels[1]}"
+    else:
+        action = f"setting {cause.name} to each level, against {_level_text(cause, effect.reference)}"
+    print(terminal_text(f"Effect on {outcome.name} of {action}{with_intervals}."))
     for heading, table in (
         (f"Change in the expected {effect.measure}, in {effect.unit}", effect.average),
         *([("Change in the probability of each level", effect.effects)] if outcome.levels else []),
     ):
         shown = table if effect.replicates else table.drop(columns=["lower", "upper", "replicates"], errors="ignore")
+        shown = shown.drop(columns="cause_level") if effect.per_deviation else shown
         named = {
             column: item for column, item in (("cause_level", cause), ("outcome_level", outcome)) if column in shown
         }
@@ -84,7 +87,9 @@ def rank_command(arguments: Namespace) -> None:
         counts = zip(table["doubtful_edges"], table["edges"], strict=True)
         table["doubtful edges"] = [f"{doubtful} of {edges}" if edges else None for doubtful, edges in counts]
         resampled = ["lower", "upper", "path_share"] if table["replicates"].any() else []
-        print_table(table[["item", "low", "high", "change", *resampled, "doubtful edges"]])
+        table["shape"] = ["" if monotone else "not monotone" for monotone in table["monotone"]]
+        shape = [] if table["monotone"].all() else ["shape"]
+        print_table(table[["item", "low", "high", "change", *resampled, "doubtful edges", *shape]])
         print()
         if traits := table.loc[table["kind"] == "trait", "item"].tolist():
             print(terminal_text(f"Traits ({', '.join(traits)}) are raised by one standard deviation."))
@@ -120,6 +125,41 @@ def query_command(arguments: Namespace) -> None:
         table = table if answer.target.levels else answer.moments
         print_table(table if answer.replicates else table.drop(columns=["lower", "upper"]), digits=3)
     log_notices(answer.notices)
+
+
+def scores_options(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a result folder")
+    parser.add_argument("data", metavar="DATA", help="the survey, or new respondents in a file of the same layout")
+    parser.add_argument(
+        "--out", required=True, metavar="FILE", help="the CSV file to write, with a row for each of DATA's"
+    )
+    parser.add_argument(
+        "--keep", metavar="COLUMNS", help="names or globs of columns to copy, comma-separated (default: its ids)"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+
+
+def scores_command(arguments: Namespace) -> None:
+    from obn_dist.api.result import load_one
+
+    if not arguments.out.lower().endswith(".csv"):
+        raise InputError(f"The scores are written as CSV, so end {arguments.out} in .csv.")
+    if Path(arguments.out).resolve() == Path(arguments.data).expanduser().resolve():
+        raise InputError("--out names the data file itself. Give the scores a file of their own.")
+    refuse_existing(arguments.out, arguments.overwrite)
+    fitted = load_one(arguments.folder).fitted
+    if not fitted.network.hidden:
+        raise InputError(
+            "This result has no traits to score. To ask for some, learn with --traits groups or --traits N."
+        )
+    keep = None if arguments.keep is None else [name.strip() for name in arguments.keep.split(",") if name.strip()]
+    scores, number = fitted.trait_scores(arguments.data, keep), "row"
+    while number in scores:
+        number += "_"
+    scores = scores.round(dict.fromkeys(scores.columns[-2 * len(fitted.network.hidden.nodes) :], 4))
+    scores.insert(0, number, range(1, len(scores) + 1))
+    write_file(arguments.out, csv_text(scores))
+    print(terminal_text(f"{arguments.out}: {len(scores):,} rows, with {', '.join(scores.columns)}"))
 
 
 def _conditions(texts: Sequence[str], names: Sequence[str]) -> dict[str, str]:

@@ -1,23 +1,29 @@
 """A fitted ordinal network, by item name."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from obn_dist.arrays import GAP, Codes, Floats
+from obn_dist.arrays import GAP, Floats
 from obn_dist.errors import InputError, listed, unknown_item
+from obn_dist.files import terminal_text
 from obn_dist.graph import reach
 from obn_dist.model import stored
 from obn_dist.model.inference import Effort, Inference
 from obn_dist.model.network import Network
 from obn_dist.model.population import Noise, Population
 from obn_dist.model.posterior import integrate_rows
+from obn_dist.settings import DataSettings
 from obn_dist.survey.items import Item
+
+if TYPE_CHECKING:
+    from obn_dist.reading.new_rows import NewRows
 
 MOST_TABLE_CELLS = 20_000_000
 MOST_SAMPLED_CELLS = 200_000_000
@@ -33,10 +39,14 @@ class FittedNetwork:
     link: str
     table: pd.DataFrame
     """Everything that was estimated, in long form. docs/effects.md describes the columns."""
+    reading: DataSettings = field(default_factory=DataSettings)
+    """How the survey was read, and so how new rows are."""
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame, items: Sequence[Item], link: str) -> Self:
-        return cls(tuple(items), link, table)
+    def from_table(
+        cls, table: pd.DataFrame, items: Sequence[Item], link: str, reading: DataSettings | None = None
+    ) -> Self:
+        return cls(tuple(items), link, table, reading or DataSettings())
 
     def to_table(self) -> pd.DataFrame:
         return self.table.copy()
@@ -125,50 +135,53 @@ class FittedNetwork:
         )
 
     def log_likelihood(self, data: Any) -> Floats:
-        """One value for each row of a pandas, polars or Arrow table of codes or labels.
+        """One value for each row of a file, or of a pandas, polars or Arrow table, read as the survey was.
 
         Blank answers and whatever is hidden are summed out.
         A row with an answer that nobody in the fitted sample gave gets -inf.
         """
-        codes = self._codes(data)
+        rows = self._read(data)
+        for item, values in rows.strays.items():
+            item.position(values[0])  # Raises. Summing a stray out would flatter its row.
+        codes = rows.codes
         if self.network.hidden or any(item.continuous for item in self.items):
             return integrate_rows(self.network, codes, _HIDDEN_DRAWS).log_likelihoods
         inference = Inference(self.network, _LIKELIHOOD_EFFORT, Noise(self.link, _LIKELIHOOD_EFFORT.draws, 0))
         return inference.row_log_likelihoods(codes)
 
-    def trait_scores(self, data: Any) -> pd.DataFrame:
+    def trait_scores(self, data: Any, keep: Sequence[str] | None = ()) -> pd.DataFrame:
         """For each row, every trait's posterior mean under its name, and its standard deviation under "NAME sd".
 
         Scores are in standard deviations of the fitted population. The response style comes last, if there is one.
+        A row without any answer gets NaN. The columns that `keep` names, such as an id, are copied and come first;
+        None stands for those that are named like an id.
         """
-        codes, hidden = self._codes(data), self.network.hidden
-        found = integrate_rows(self.network, codes, _HIDDEN_DRAWS)
-        columns: dict[str, Floats] = {}
+        rows, hidden = self._read(data), self.network.hidden
+        for item, values in rows.strays.items():
+            notice = f"{item.name!r} has no level {listed(values)} in this result, so that counts as no answer."
+            logging.getLogger("obn_dist").warning("%s", terminal_text(notice))
+        kept, found = (
+            rows.cells([keep] if isinstance(keep, str) else keep),
+            integrate_rows(self.network, rows.codes, _HIDDEN_DRAWS),
+        )
+        blank = np.where((rows.codes == GAP).all(axis=0), np.nan, 0)
+        columns: dict[str, Any] = {}
         for member, mean, deviation in zip(
             hidden.members if hidden else (), found.means, found.deviations, strict=True
         ):
-            columns |= {member.name: mean, f"{member.name} sd": deviation}
-        return pd.DataFrame(columns, data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(codes.shape[1]))
+            columns |= {member.name: mean + blank, f"{member.name} sd": deviation + blank}
+        if clashes := [name for name in kept if name in columns]:
+            raise InputError(f"The column {listed(clashes)} has the name of a score. Keep another column.")
+        index = data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(len(blank))
+        return pd.DataFrame({name: kept[name].array for name in kept} | columns, index)
 
-    def _codes(self, data: Any) -> Codes:
-        frame = data.to_pandas() if hasattr(data, "to_pandas") else data
-        if not isinstance(frame, pd.DataFrame):
-            raise InputError("The new rows must be a pandas, polars or Arrow table. Read the file into one first.")
-        frame = frame.rename(columns=str)
-        return np.stack([_encode(frame, item) for item in self.by_name])
+    def _read(self, data: Any) -> "NewRows":
+        from obn_dist.reading.new_rows import read_new_rows
+
+        return read_new_rows(data, self.by_name, self.reading)
 
 
 def check_count(name: str, value: Any, most: int | None = None) -> None:
     if not isinstance(value, int | np.integer) or value < 0 or (most is not None and value > most):
         limit = "0 or more" if most is None else f"from 0 to {most:,}"
         raise InputError(f"{name} must be a whole number, {limit} (got {value!r}).")
-
-
-def _encode(frame: pd.DataFrame, item: Item) -> Codes:
-    if (found := list(frame.columns).count(item.name)) != 1:
-        raise InputError(
-            f"The new rows have {found} columns named {item.name!r}. Give one, left blank if it was not asked."
-        )
-    cells, answers = pd.factorize(frame[item.name])
-    # A blank cell is numbered -1, so it takes the last entry.
-    return np.array([*map(item.position, answers), GAP], dtype=np.int8)[cells]

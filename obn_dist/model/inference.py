@@ -49,7 +49,10 @@ class Inference:
         return self.network.whole_graph.deciding_edge(causes, outcomes)
 
     def population(self) -> Population:
-        return Population(self.network, self.effort.draws, self._noise, self._replicate)
+        population = Population(self.network, self.effort.draws, self._noise, self._replicate)
+        if self.network.continuous:
+            population.continuous_errors = _balanced(population.continuous_errors)
+        return population
 
     def is_possible(self, node: int, value: Any) -> bool:
         return node in self.network.continuous or bool(self.network.present(node)[value])
@@ -97,8 +100,7 @@ class Inference:
         if not self.network.continuous:
             return population, population.answer(families, given)
         # Many observations leave weight on few draws. The continuous errors are then drawn nearer to those.
-        normals = population.continuous_errors = _balanced(population.continuous_errors)
-        log_weights = population.answer(families, given)
+        normals, log_weights = population.continuous_errors, population.answer(families, given)
         for _ in range(_MOST_ADAPTATIONS):
             if log_weights.max() == -np.inf or _effective_share(log_weights) > _GOOD_SHARE:
                 break

@@ -1,7 +1,7 @@
 """A graph with its estimates, by position: the form that inference works on."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -120,6 +120,12 @@ class Network:
             sorted(np.flatnonzero(own).tolist(), key=(-size).__getitem__)
             for own, size in zip(main.T, sizes.T, strict=True)
         ]
+
+    def with_trait_order(self, order: Sequence[int]) -> Self:
+        """With a direction for every edge among the traits, as `Graph.extension_by` gives it. Traits count from 0."""
+        if not (self.hidden and self.hidden.graph.undirected):
+            return self
+        return replace(self, hidden=replace(self.hidden, graph=self.hidden.graph.extension_by(order)))
 
     def present(self, node: int) -> Flags:
         return self.discrete[node].present(node)

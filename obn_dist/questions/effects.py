@@ -1,6 +1,7 @@
 """The causal effect of an item or a trait on an outcome (Ni, Chen & Wang 2025, sections 2.3 and 6)."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,13 @@ from obn_dist.arrays import Floats, Ints
 from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
 from obn_dist.model.inference import Estimate, Inference
-from obn_dist.questions.ensemble import ONE_DEVIATION, Ensemble, records, route_notices, sampling_notices
+from obn_dist.questions.ensemble import (
+    ONE_DEVIATION,
+    Ensemble,
+    UnidentifiedError,
+    records,
+    route_notices,
+)
 from obn_dist.questions.outcomes import Outcome, Response
 from obn_dist.survey.items import Item, Level
 
@@ -44,6 +51,8 @@ class Effect:
     measure: str
     """An item's "level", a trait's "mean", or a "total" of items."""
     unit: str
+    per_deviation: bool
+    """Whether the cause is continuous, and raised by one standard deviation."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -52,6 +61,7 @@ class Effect:
             "reference": self.reference,
             "measure": self.measure,
             "unit": self.unit,
+            "per_deviation": self.per_deviation,
             "effects": records(self.effects),
             "average": records(self.average),
             "route": records(self.route),
@@ -80,10 +90,11 @@ def effect(
 
 def effects(analysis: Analysis, pairs: Iterable[tuple[str, str]], replicates: int = 100) -> list[Effect]:
     """Several (cause, outcome) in one pass, without those that the method cannot identify."""
-    ensemble = Ensemble(analysis, replicates)
-    position = ensemble.fitted.position
-    known = [pair for pair in pairs if not ensemble.best.deciding_edge([position(pair[0])], [position(pair[1])])]
-    return _ask(ensemble, [_Question(ensemble, cause, outcome, None) for cause, outcome in known])
+    ensemble, questions = Ensemble(analysis, replicates), []
+    for cause, outcome in pairs:
+        with suppress(UnidentifiedError):
+            questions.append(_Question(ensemble, cause, outcome, None))
+    return _ask(ensemble, questions)
 
 
 def _ask(ensemble: Ensemble, questions: list["_Question"]) -> list[Effect]:
@@ -99,7 +110,6 @@ class _Question:
         self._cause, self._outcome = ensemble.fitted.position(cause), Outcome.named(ensemble, outcome)
         if not self._outcome.without(self._cause):
             raise InputError(f"The cause and the outcome are both {cause!r}. Name two different items.")
-        ensemble.require_identified([self._cause], self._outcome.without(self._cause))
         named = None if reference is None else ensemble.present_level(self._cause, reference)
         if self._cause in ensemble.continuous:
             values = ONE_DEVIATION if named is None else (named, named + 1)
@@ -111,6 +121,11 @@ class _Question:
             self._settings = list(range(len(present)))
             self._reference = int(present.argmax()) if named is None else named
             self._levels = [level for level in np.flatnonzero(present).tolist() if level != self._reference]
+        self._best, self._direction_notices = ensemble.identified(
+            [self._cause],
+            self._outcome.without(self._cause),
+            lambda one: self._contrasts(Response(one, self._outcome)).values[:, -1],
+        )
         self._values: list[Floats] = []
         self._errors: list[float] = []
         self._paths = 0
@@ -134,20 +149,21 @@ class _Question:
 
     def answer(self) -> Effect:
         ensemble, cause, outcome = self._ensemble, self._item, self._outcome.item
-        best = self._contrasts(Response(ensemble.best, self._outcome))
+        best = self._contrasts(Response(self._best, self._outcome))
         lower, upper, counts = intervals(self._values, best.values.shape)
         columns = {"effect": best.values, "lower": lower, "upper": upper}
         levels = pd.Index([cause.levels[level] for level in self._levels], name="cause_level")
         cells = pd.MultiIndex.from_product([levels, outcome.levels], names=["cause_level", "outcome_level"])
-        route = ensemble.route([self._cause], self._outcome.nodes)
+        route = ensemble.route(self._best, [self._cause], self._outcome.nodes)
         path_share = self._paths / len(self._values) if self._values else np.nan
         notices = [
             *self._outcome_notices(),
             *self._path_notices(route, path_share),
+            *self._direction_notices,
             *route_notices(route),
             *ensemble.minority_notices(route),
             *(() if self._cause in ensemble.continuous else self._level_notices(counts[:, -1])),
-            *sampling_notices(best.error),
+            *ensemble.sampling_notices(best.error),
             *ensemble.interval_notices(ensemble.count - len(self._values), self._errors),
         ]
         return Effect(
@@ -165,6 +181,7 @@ class _Question:
             tuple(notices),
             self._outcome.measure,
             self._outcome.unit,
+            self._cause in ensemble.continuous,
         )
 
     def _outcome_notices(self) -> Iterable[str]:

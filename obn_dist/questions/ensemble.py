@@ -1,6 +1,6 @@
 """The best network and the replicates of a result, ready to be asked the same question."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -12,17 +12,27 @@ import pandas as pd
 
 from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.verdicts import PLAIN_ARROWS
+from obn_dist.arrays import Floats
 from obn_dist.errors import InputError, listed
 from obn_dist.graph import Graph, reach
 from obn_dist.model.fitted import check_count
 from obn_dist.model.inference import THOROUGH, Effort, Inference
+from obn_dist.model.network import Network
 from obn_dist.model.population import Noise
+from obn_dist.streams import stream
 from obn_dist.survey.items import Trait
 
 ONE_DEVIATION = (-0.5, 0.5)
 """The values between which a continuous cause is moved."""
 _FARTHEST_VALUE = 5
 _FEW_REPLICATES = 100
+_COMPARING = Effort(cells=0, draws=5_000)
+_SLIGHT_SHARE, _SLIGHT_DIFFERENCE = 0.25, 0.01
+"""Directions do not decide an answer that they change by less than this share of it, or by less than this much."""
+
+
+class UnidentifiedError(InputError):
+    """The answer depends on the direction of an undirected edge."""
 
 
 class Ensemble:
@@ -37,7 +47,6 @@ class Ensemble:
         graph = Graph.from_table(self.fitted.network.graph.names, analysis.best)
         self.best = Inference(replace(self.fitted.network, graph=graph), THOROUGH, self._noise)
         self.nodes, self.continuous = self.best.network.nodes, self.best.network.continuous
-        self._arrows = self.best.network.whole_graph.arrows
 
     def replicates(self) -> Iterator[Inference]:
         # A longer survey has narrower intervals, which the error of sampling would widen more.
@@ -45,21 +54,57 @@ class Ensemble:
             cells=100_000, draws=int(np.clip(self.fitted.counts(self.items[0].name).sum() / 4, 1000, 10_000))
         )
         for index, network in islice(self.analysis.resampled_networks(), self.count):
+            if traits := len(network.traits):
+                # Each takes one of the directions that fit it equally well, so the intervals hold that doubt too.
+                rng = stream(self.analysis.settings.seed, index, "directions among traits")
+                network = network.with_trait_order(rng.permutation(traits).tolist())
             yield Inference(network, effort, self._noise, index)
 
-    def require_identified(self, causes: Collection[int], outcomes: Iterable[int]) -> None:
-        if edge := self.best.deciding_edge(causes, outcomes):
-            one, other = (self.nodes[end].name for end in edge)
-            if isinstance(self.nodes[edge[0]], Trait):
-                raise InputError(
-                    f"The answer depends on the direction between the traits {one!r} and {other!r}, which answers "
-                    "cannot tell. Learn with --traits groups, and fix that direction with --constraints."
-                )
-            raise InputError(
+    def identified(
+        self, causes: Collection[int], outcomes: Iterable[int], change: Callable[[Inference], Floats]
+    ) -> tuple[Inference, list[str]]:
+        """The best network in a form that can say what setting the causes does, and what must be said about that.
+
+        Slight cross-loadings put an undirected edge among traits on the way to most items. So the `change` is worked
+        out under several directions, and refused only if they disagree.
+        """
+        if not (edge := self.best.deciding_edge(causes, outcomes)):
+            return self.best, []
+        one, other = (self.nodes[end].name for end in edge)
+        if not isinstance(self.nodes[edge[0]], Trait):
+            raise UnidentifiedError(
                 f"The answer depends on the direction between {one!r} and {other!r}, which the method "
                 f"{self.analysis.settings.method!r} cannot identify. Fix that direction with --constraints, "
                 "or learn with --method obn."
             )
+        networks = self._extreme_directions(causes)
+        changes = np.array([change(Inference(network, _COMPARING, self._noise)) for network in networks])
+        doubt = np.ptp(changes, axis=0).max()
+        if doubt > max(_SLIGHT_SHARE * np.abs(changes).max(), _SLIGHT_DIFFERENCE):
+            raise UnidentifiedError(
+                f"The answer depends on the direction between the traits {one!r} and {other!r}, which answers "
+                f"cannot tell: it differs by up to {doubt:.2g}. "
+                "Learn with --traits groups, and fix that direction with --constraints."
+            )
+        notice = (
+            f"The direction between the traits {one} and {other} is unknown, which changes the answer by up to "
+            f"{doubt:.1g}. The estimate lets {one} move as few traits as it can."
+        )
+        return Inference(networks[0], THOROUGH, self._noise), [notice]
+
+    def _extreme_directions(self, causes: Collection[int]) -> list[Network]:
+        """The causes move as few traits as they can; as many; and either of these once a neighbour moves them."""
+        network, first = self.best.network, len(self.items)
+        own = [cause - first for cause in causes if cause >= first]
+        rest = [trait for trait in range(len(network.traits)) if trait not in own]
+        orders = [own + rest, rest + own]
+        for neighbour in (
+            trait for trait in rest if any(network.whole_graph.matrix[first + at, first + trait] for at in own)
+        ):
+            others = [trait for trait in rest if trait != neighbour]
+            orders += [[*own, *others, neighbour], [*others, *own, neighbour]]
+        networks = map(network.with_trait_order, orders)
+        return list({one.whole_graph.matrix.tobytes(): one for one in networks}.values())
 
     def present_level(self, item: int, level: Any) -> Any:
         """The position of a level that the user named, or a continuous node's value."""
@@ -76,13 +121,14 @@ class Ensemble:
             raise InputError(f"Nobody gave {self.items[item].name!r} the answer {level!r}. Choose another level.")
         return position
 
-    def route(self, causes: Collection[int], outcomes: Iterable[int]) -> list[tuple[str, str, str]]:
+    def route(self, best: Inference, causes: Collection[int], outcomes: Iterable[int]) -> list[tuple[str, str, str]]:
         """The best network's edges on directed paths from the causes to the outcomes, with their verdicts."""
-        downstream = set(reach(self._arrows.children, causes))
+        arrows = best.network.whole_graph.arrows
+        downstream = set(reach(arrows.children, causes))
         return [
             (self.nodes[parent].name, self.nodes[child].name, self._verdict(parent, child))
-            for child in reach(self._arrows.parents, outcomes, blocked=causes)
-            for parent in self._arrows.parents[child]
+            for child in reach(arrows.parents, outcomes, blocked=causes)
+            for parent in arrows.parents[child]
             if parent in downstream
         ]
 
@@ -90,10 +136,14 @@ class Ensemble:
     def _verdicts(self) -> dict[Any, str]:
         return self._edges["verdict"].to_dict()
 
+    @cached_property
+    def _trait_verdicts(self) -> dict[Any, str]:
+        return self.analysis.trait_edges.set_index(["from", "to"])["verdict"].to_dict()
+
     def _verdict(self, source: int, target: int) -> str:
         pair = self.nodes[source].name, self.nodes[target].name
         if isinstance(self.nodes[target], Trait):
-            return str(self.analysis.trait_edges.set_index(["from", "to"])["verdict"].to_dict()[pair])
+            return self._trait_verdicts[pair]
         # That a trait causes its items is what the model means by a trait.
         return "assumed" if isinstance(self.nodes[source], Trait) else self._verdicts[pair]
 
@@ -102,6 +152,19 @@ class Ensemble:
         direction = self._edges["direction"].to_dict()
         edges = [f"{source} -> {target}" for source, target, _ in route if direction.get((source, target), 1) < 0.5]
         return [f"The best network has {listed(edges, str)}, which the resamples more often reverse."] if edges else []
+
+    def sampling_notices(self, error: float) -> list[str]:
+        if error <= self._unremarkable_error:
+            return []
+        return [
+            f"Exact sums are out of reach, so the answer comes from {THOROUGH.draws:,} simulated respondents, "
+            f"with a standard error of at most {error:.1g}."
+        ]
+
+    @property
+    def _unremarkable_error(self) -> float:
+        """With traits nearly every answer is simulated, and a notice on each would bury those that matter."""
+        return 0.005 if self.continuous else 0.0
 
     def interval_notices(self, unidentified: int, errors: list[float]) -> list[str]:
         """`errors` has the largest standard error of each replicate that had to be sampled."""
@@ -115,7 +178,7 @@ class Ensemble:
                 f"{unidentified} of {self.count} replicates are left out of the intervals, because there the answer "
                 "depends on an undirected edge."
             )
-        if errors:
+        if errors and np.median(errors) > 10 * self._unremarkable_error:
             notices.append(
                 f"{len(errors)} of {self.count} replicates allow no exact sums and were sampled, with a "
                 f"typical standard error of {np.median(errors):.1g}, which widens the intervals a little."
@@ -131,15 +194,6 @@ def route_notices(route: list[tuple[str, str, str]]) -> list[str]:
     if not (edges := doubtful(route)):
         return []
     return [f"The effect runs through edges whose direction is not established: {listed(edges, str)}."]
-
-
-def sampling_notices(error: float) -> list[str]:
-    if not error:
-        return []
-    return [
-        f"Exact sums are out of reach, so the answer comes from {THOROUGH.draws:,} simulated respondents, "
-        f"with a standard error of at most {error:.1g}."
-    ]
 
 
 def records(table: pd.DataFrame) -> list[dict[Any, Any]]:

@@ -12,7 +12,7 @@ from obn_dist.analysis.replicates import intervals
 from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
 from obn_dist.model.conditionals import Conditions
-from obn_dist.questions.ensemble import Ensemble, records, route_notices, sampling_notices
+from obn_dist.questions.ensemble import Ensemble, records, route_notices
 from obn_dist.survey.items import Item, Level
 
 
@@ -79,15 +79,19 @@ def query(
         raise InputError(
             f"{ensemble.nodes[min(twice)].name!r} is named twice. An item is the target, or given, or set by do."
         )
-    ensemble.require_identified(forced, [asked, *seen])
-    best = ensemble.best.distribution(asked, seen, forced)
+    network, notices = ensemble.identified(
+        forced,
+        [asked, *seen],
+        lambda one: one.distribution(asked, seen, forced).values - one.distribution(asked, seen, {}).values,
+    )
+    best = network.distribution(asked, seen, forced)
     if np.isnan(best.values).any():
         raise InputError("Nobody in the survey has this combination of the given answers. Leave one of them out.")
 
     members = (member for member in ensemble.replicates() if not member.deciding_edge(forced, [asked, *seen]))
     estimates = [member.distribution(asked, seen, forced) for member in members]
     lower, upper, counts = intervals([estimate.values for estimate in estimates], best.values.shape)
-    notices = [*route_notices(ensemble.route(forced, [asked, *seen])), *sampling_notices(best.error)]
+    notices += [*route_notices(ensemble.route(network, forced, [asked, *seen])), *ensemble.sampling_notices(best.error)]
     if lacking := len(estimates) - counts[0]:
         notices.append(
             f"{lacking} of {len(estimates)} replicates lack a named level and are left out of the intervals."

@@ -1,6 +1,7 @@
 """All items and traits ranked by their effect on one outcome: what to treat first."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,22 @@ from obn_dist.analysis.replicates import intervals
 from obn_dist.arrays import Floats
 from obn_dist.command_settings import RANKING_REPLICATES
 from obn_dist.errors import InputError, listed
-from obn_dist.questions.ensemble import ONE_DEVIATION, Ensemble, doubtful, sampling_notices
+from obn_dist.model.inference import Inference
+from obn_dist.questions.ensemble import ONE_DEVIATION, Ensemble, UnidentifiedError, doubtful
 from obn_dist.questions.outcomes import Outcome, Response
 from obn_dist.survey.items import Trait
 
 WELL_POPULATED = 0.05
 """The least share of the respondents at a level that is compared."""
+_FAIR_SHARE = 0.75
+"""The ends of a scale stand for its effect if they show this much of the widest difference between its levels."""
+_UNKNOWN = (np.nan, np.nan, np.nan)
+
+
+class _Contrast(NamedTuple):
+    low: Any
+    high: Any
+    monotone: bool = True
 
 
 def rank(analysis: Analysis, outcome: str, replicates: int | None = None) -> pd.DataFrame:
@@ -28,69 +39,97 @@ def rank(analysis: Analysis, outcome: str, replicates: int | None = None) -> pd.
     target, nodes = Outcome.named(ensemble, outcome), (*ensemble.items, *ensemble.fitted.network.traits)
     if not target.item.ordered:
         raise InputError(f"{outcome!r} is unordered, so it is a cause only. Name an ordinal item as the outcome.")
-    causes = [cause for cause in range(len(nodes)) if target.without(cause)]
-    best = Response(ensemble.best, target)
-    known = [cause for cause in causes if best.is_identified(cause)]
-    contrasts = {cause: _contrast(ensemble, best, cause) for cause in known}
-
-    def changes(response: Response) -> Floats:
-        """Rows of the change, its standard error of sampling, and whether there is a path."""
-        found = np.full((3, len(nodes)), np.nan)
-        for cause in filter(response.is_identified, known):
-            low, high = contrasts[cause]
-            estimate = response.contrasts(cause, low, [high])
-            found[:, cause] = estimate.values[0, -1], estimate.error, response.depends_on(cause)
-        return found[:, causes]
-
-    change, error, _ = changes(best)
-    resampled = [changes(Response(member, target)) for member in ensemble.replicates()]
-    lower, upper, counts = intervals([found[0] for found in resampled], change.shape)
-    routes = [ensemble.route([cause], target.nodes) if cause in contrasts else [] for cause in causes]
-    ends = [
-        [at if cause in ensemble.continuous else ensemble.items[cause].levels[at] for at in contrasts[cause]]
-        if cause in contrasts
-        else [None, None]
+    causes, best = [cause for cause in range(len(nodes)) if target.without(cause)], Response(ensemble.best, target)
+    contrasts = {
+        cause: _contrast(ensemble, best, cause)
         for cause in causes
-    ]
+        if cause in ensemble.continuous or best.is_identified(cause)
+    }
+
+    def change(response: Response, cause: int) -> tuple[float, float, float]:
+        """With its standard error of sampling, and whether there is a path."""
+        if cause not in contrasts or not response.is_identified(cause):
+            return _UNKNOWN
+        estimate = response.contrasts(cause, contrasts[cause].low, [contrasts[cause].high])
+        return estimate.values[0, -1], estimate.error, response.depends_on(cause)
+
+    def changes(member: Inference) -> Floats:
+        response = Response(member, target)
+        return np.array([change(response, cause) for cause in causes]).T
+
+    def in_best(cause: int) -> tuple[float, float, list[tuple[str, str, str]]]:
+        with suppress(UnidentifiedError):
+            own, _ = ensemble.identified(
+                [cause], target.without(cause), lambda one: np.array(change(Response(one, target), cause)[:1])
+            )
+            value, error, _ = change(best if own is ensemble.best else Response(own, target), cause)
+            return value, error, ensemble.route(own, [cause], target.nodes)
+        return np.nan, np.nan, []
+
+    def level(cause: int, end: int) -> Any:
+        if cause not in contrasts:
+            return None
+        at = contrasts[cause][end]
+        return at if cause in ensemble.continuous else ensemble.items[cause].levels[at]
+
+    values, errors, routes = zip(*map(in_best, causes), strict=True)
+    resampled = list(map(changes, ensemble.replicates()))
+    lower, upper, counts = intervals([found[0] for found in resampled], (len(causes),))
     table = pd.DataFrame(
         {
             "item": [nodes[cause].name for cause in causes],
-            "low": pd.Series([low for low, _ in ends], dtype=object),
-            "high": pd.Series([high for _, high in ends], dtype=object),
-            "change": change,
+            "low": pd.Series([level(cause, 0) for cause in causes], dtype=object),
+            "high": pd.Series([level(cause, 1) for cause in causes], dtype=object),
+            "change": values,
             "lower": lower,
             "upper": upper,
             "path_share": pd.DataFrame([found[2] for found in resampled], columns=causes, dtype=float).mean().array,
             "replicates": counts,
             "edges": [len(route) for route in routes],
             "doubtful_edges": [len(doubtful(route)) for route in routes],
-            "sampling_error": error,
+            "sampling_error": errors,
             "kind": ["trait" if isinstance(nodes[cause], Trait) else "item" for cause in causes],
+            "monotone": [cause not in contrasts or contrasts[cause].monotone for cause in causes],
         }
     ).sort_values(["change", "path_share"], key=abs, ascending=False, ignore_index=True)
 
-    errors = [largest for found in resampled if (largest := np.nanmax(found[1], initial=0))]
+    sampled = [largest for found in resampled if (largest := np.nanmax(found[1], initial=0))]
     notices = [
         *target.notices(ensemble),
-        *sampling_notices(np.nanmax(error, initial=0)),
-        *ensemble.interval_notices(0, errors),
+        *_table_notices(table, target),
+        *ensemble.sampling_notices(np.nanmax(errors, initial=0)),
+        *ensemble.interval_notices(0, sampled),
     ]
-    if len(target.nodes) > 1:
-        notices.append("An item that belongs to the total is ranked by its effect on the other items.")
-    if unknown := [nodes[cause].name for cause in causes if cause not in known]:
-        notices.append(f"No change is given for {listed(unknown, str)}: it depends on an edge that is undirected.")
     table.attrs.update(notices=notices, measure=target.measure, unit=target.unit)
     return table
 
 
-def _contrast(ensemble: Ensemble, best: Response, cause: int) -> tuple[Any, Any]:
-    """The lowest and highest well-populated level; of an unordered variable, those furthest apart in effect."""
+def _table_notices(table: pd.DataFrame, target: Outcome) -> list[str]:
+    notices = []
+    if len(target.nodes) > 1:
+        notices.append("An item that belongs to the total is ranked by its effect on the other items.")
+    if turning := table.loc[~table["monotone"], "item"].tolist():
+        notices.append(
+            f"The effect of {listed(turning, str)} is not monotone, so low and high are the two levels that differ "
+            "most in effect, and not the scale's ends. 'obn effect' shows every level."
+        )
+    if unknown := table.loc[table["change"].isna(), "item"].tolist():
+        notices.append(f"No change is given for {listed(unknown, str)}: it depends on an edge that is undirected.")
+    return notices
+
+
+def _contrast(ensemble: Ensemble, best: Response, cause: int) -> _Contrast:
+    """The lowest and highest well-populated level; where those would hide the effect, the two furthest apart in it."""
     if cause in ensemble.continuous:
-        return ONE_DEVIATION
-    counts = ensemble.fitted.counts(ensemble.items[cause].name)
+        return _Contrast(*ONE_DEVIATION)
+    item = ensemble.items[cause]
+    counts = ensemble.fitted.counts(item.name)
     least = min(WELL_POPULATED * counts.sum(), np.sort(counts)[-2])
     levels = np.flatnonzero((counts >= least) & (counts > 0)).tolist()
-    if not ensemble.items[cause].ordered:
-        changes = best.contrasts(cause, levels[0], levels).values[:, -1]
-        levels = [levels[at] for at in np.argsort(changes, kind="stable")]
-    return levels[0], levels[-1]
+    changes = best.contrasts(cause, levels[0], levels).values[:, -1]
+    by_effect = [levels[at] for at in np.argsort(changes, kind="stable")]
+    if not item.ordered:
+        return _Contrast(by_effect[0], by_effect[-1])
+    if abs(changes[-1]) >= _FAIR_SHARE * np.ptp(changes):
+        return _Contrast(levels[0], levels[-1])
+    return _Contrast(min(by_effect[0], by_effect[-1]), max(by_effect[0], by_effect[-1]), monotone=False)

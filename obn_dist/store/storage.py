@@ -126,7 +126,7 @@ def read_analysis(place: Storage, summary: dict[str, Any]) -> Analysis:
             score=np.nan if summary["score"] is None else summary["score"],
             trace=tuple(summary["trace"]),
             replicates=Replicates(tuple(sorted(item.name for item in items)), content),
-            fitted=FittedNetwork.from_table(table(files.FITTED), items, settings.link),
+            fitted=FittedNetwork.from_table(table(files.FITTED), items, settings.link, settings),
             evidence=table(files.EVIDENCE),
         )
         # Format 1 has no weights, but all that they are made from.

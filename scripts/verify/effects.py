@@ -1,5 +1,6 @@
-"""How often the 95% intervals of effects cover the truth, on simulated surveys."""
+"""How often the 95% intervals of effects and weights cover the truth, on simulated surveys."""
 
+from graphlib import TopologicalSorter
 from itertools import permutations
 
 import numpy as np
@@ -9,9 +10,10 @@ from scipy.special import ndtr
 import obn_dist
 from obn_dist.model.simulation import Simulation
 from obn_dist.questions.effects import effects
-from scripts.verify.targets import expect, heading, row, verify
+from scripts.verify.targets import check, expect, heading, row, verify
 
 SURVEYS, REPLICATES, ITEMS = 40, 100, 6
+TRAIT_SURVEYS, TRAIT_ROWS, POPULATION = 20, 2_000, 200_000
 DESIGNS = {
     "Monotone, 300 rows": {"rows": 300},
     "Monotone, 2 to 7 levels, 1,000 rows": {"rows": 1_000, "levels": "2-7"},
@@ -55,7 +57,7 @@ def _coverage(design: dict[str, object], seed: int) -> list[dict[str, float]]:
     return rows
 
 
-def main() -> None:
+def without_traits() -> None:
     heading("Design", "Effect on a level's probability", "Average effect", "No true effect", "Target")
     for title, design in DESIGNS.items():
         pairs = pd.DataFrame([pair for seed in range(SURVEYS) for pair in _coverage(design, seed)])
@@ -64,5 +66,85 @@ def main() -> None:
         expect((shares >= 0.9).all(), f"{title}: each coverage is at least 90%")
 
 
+def _population(simulation: Simulation, do: dict[str, float]) -> pd.DataFrame:
+    """The true model's respondents, with levels from 0. Every call gives the same people."""
+    rng, names = np.random.default_rng(0), simulation.trait_correlation.columns
+    traits = rng.multivariate_normal(np.zeros(len(names)), simulation.trait_correlation, POPULATION)
+    traits = pd.DataFrame(traits, columns=names).assign(**{name: do[name] for name in do if name in names})
+    stretch, people = np.exp(simulation.style * rng.normal(size=POPULATION)), {}
+    parents = {
+        name: [parent for parent, child in simulation.effects if child == name] for name in simulation.thresholds
+    }
+    for name in TopologicalSorter(parents).static_order():
+        latent = traits.to_numpy() @ simulation.slopes.loc[name].to_numpy() + rng.normal(size=POPULATION)
+        latent += sum(simulation.effects[parent, name][people[parent]] for parent in parents[name])
+        cuts = simulation.thresholds[name][:, None]
+        answers = (latent > cuts.mean() + stretch * (cuts - cuts.mean())).sum(axis=0)
+        people[name], people[f"{name} latent"] = np.full(POPULATION, do[name]) if name in do else answers, latent
+    return pd.DataFrame(people)
+
+
+def _covers(table: pd.DataFrame, truth: object, prefix: str = "") -> float:
+    return ((table[f"{prefix}lower"] <= truth) & (truth <= table[f"{prefix}upper"])).mean()
+
+
+def _trait_coverage(seed: int) -> list[dict[str, float]]:
+    """For two arrows, a pair of items without an effect, a trait on one of its items, and all weights and strengths."""
+    simulation = obn_dist.simulate("traits", rows=TRAIT_ROWS, seed=seed)
+    result = obn_dist.learn(simulation.data, bootstrap=REPLICATES, restarts=3, workers=1, progress=False)
+    rng, arrows, rows = np.random.default_rng(seed), list(simulation.effects), []
+    for cause, outcome in rng.permutation(arrows)[:2].tolist():
+        found, levels = result.effect(cause, outcome), len(simulation.thresholds[outcome]) + 1
+        answers = [_population(simulation, {cause: at})[outcome] for at in range(len(found.cause.levels))]
+        shares = np.array([np.bincount(own, minlength=levels) / POPULATION for own in answers])
+        truth = shares[1:] - shares[0]
+        average = _covers(found.average, truth @ np.arange(levels))
+        rows.append({"cells": _covers(found.effects, truth.ravel()), "average": average})
+
+    # Two items of one trait, which are correlated and have no effect on each other.
+    causes = {parent for parent, _ in arrows}
+    cause = rng.choice([name for name in result.names if name not in causes])
+    outcome = rng.choice([name for name in result.names if name[0] == cause[0] and name != cause])
+    rows.append({"none": _covers(result.effect(cause, outcome).effects, 0)})
+
+    item = rng.choice(result.names)
+    low, high = (_population(simulation, {item[0]: value})[item].mean() for value in (-0.5, 0.5))
+    # A learned trait has a name and a sign of its own. One that was not found counts as a miss.
+    agreement = result.fitted.trait_scores(simulation.data)[list(result.trait_correlations)].corrwith(
+        simulation.trait_values[item[0]]
+    )
+    if agreement.abs().max() > 0.7:
+        trait = agreement.abs().idxmax()
+        rows.append({"trait": _covers(result.effect(trait, item).average, np.sign(agreement[trait]) * (high - low))})
+    else:
+        rows.append({"trait": 0.0})
+
+    people, edges = _population(simulation, {}), result.edges.set_index(["from", "to"])
+    weights = pd.Series(
+        {
+            (parent, child): np.sign(own[-1]) * own[people[parent]].std() / people[f"{child} latent"].std()
+            for (parent, child), own in simulation.effects.items()
+        }
+    )
+    strengths = [sum(abs(weight) for pair, weight in weights.items() if name in pair) for name in result.names]
+    covered = _covers(edges.reindex(weights.index), weights, "weight_")
+    return [*rows, {"weight": covered, "strength": _covers(result.nodes, strengths, "strength_")}]
+
+
+def with_traits() -> None:
+    titles = {
+        "cells": "Effect on a level's probability",
+        "average": "Average effect",
+        "none": "No true effect, between items of one trait",
+        "trait": "A trait's effect on one of its items",
+        "weight": "An arrow's weight",
+        "strength": "An item's strength",
+    }
+    shares = pd.DataFrame([found for seed in range(TRAIT_SURVEYS) for found in _trait_coverage(seed)]).mean()
+    heading("With traits", "Coverage", "Target")
+    for name, title in titles.items():
+        check(title, f"{shares[name]:.1%}", "90%", shares[name] >= 0.9)
+
+
 if __name__ == "__main__":
-    verify(main)
+    verify(without_traits, with_traits)

@@ -85,7 +85,7 @@ def test_new_rows_may_use_labels_but_no_unknown_answers():
     rows = fitted.sample(20)
     labelled = rows.map(lambda code: f"step {code // 10 - 1}")
     np.testing.assert_array_equal(fitted.log_likelihood(pa.table(labelled)), fitted.log_likelihood(rows))
-    for bad, message in ((rows.assign(a=99), "no level 99"), (rows.drop(columns="b"), "named 'b'"), ("x.csv", "table")):
+    for bad, message in ((rows.assign(a=99), "no level 99"), (rows.drop(columns="b"), "named 'b'"), ([1], "table")):
         with pytest.raises(InputError, match=message):
             fitted.log_likelihood(bad)
     with pytest.raises(InputError, match="rows must be"):

@@ -177,3 +177,15 @@ def test_replicates_that_cannot_identify_the_effect_are_counted_not_guessed():
     found = effect(analysis(PARTLY_DIRECTED, graphs, method="pc"), "b", "c")
     assert found.average["replicates"].tolist() == [6, 6]
     assert "4 of 10" in notice(found, "undirected edge")
+
+
+def test_the_ranking_does_not_hide_an_effect_that_turns_back():
+    def peak_in_the_middle(codes):
+        codes[0] = np.array([0, 2, 1])[codes[0]]
+
+    result = analysis(change=peak_in_the_middle)
+    table = rank(result, "b")
+    assert table.loc[0, ["item", "low", "high", "monotone"]].tolist() == ["a", 10, 20, False]
+    assert table.loc[0, "change"] == pytest.approx(effect(result, "a", "b").average["effect"].max())
+    assert any("of a is not monotone" in text for text in table.attrs["notices"])
+    assert rank(analysis(), "b")["monotone"].all()

@@ -103,13 +103,14 @@ def test_an_undirected_edge_is_refused_only_where_it_decides():
 
 
 def test_the_ranking_lists_traits_with_intervals():
-    result = trait_analysis(trait_network(), [trait_network(seed) for seed in range(20)])
+    result = trait_analysis(trait_network(), [trait_network(seed) for seed in range(6)])
     table = rank(result, "d").set_index("item")
     assert set(table.index[:3]) == {"a", "T", "U"}
     assert table.loc["U", ["kind", "low", "high", "path_share"]].tolist() == ["trait", -0.5, 0.5, 1]
     found = effect(result, "U", "d").average
     np.testing.assert_allclose(table.loc["U", ["change", "lower", "upper"]].tolist(), found.iloc[0, 1:4])
-    assert found.loc[0, "lower"] < found.loc[0, "effect"] < found.loc[0, "upper"]
+    each = [effect(trait_analysis(trait_network(seed)), "U", "d").average["effect"].item() for seed in range(6)]
+    np.testing.assert_allclose(found.loc[0, ["lower", "upper"]], [min(each), max(each)], atol=0.01)
     assert rank(result, "V").set_index("item")["change"].loc[["U", "T", "g"]].tolist() == pytest.approx(
         [-0.3, -0.15, 0]
     )
@@ -139,3 +140,18 @@ def test_a_total_is_the_sum_of_its_items(result):
 def test_bad_questions_are_refused(result, ask, message):
     with pytest.raises(InputError, match=message):
         ask(result)
+
+
+def test_a_slight_cross_loading_does_not_make_a_direction_decide():
+    def crossed(slope, trait_edges):
+        network = trait_network(trait_edges=trait_edges)
+        network.regressions[1].slopes[10] = slope
+        return network
+
+    found = effect(trait_analysis(crossed(0.15, UNDIRECTED), [crossed(0.15, UNDIRECTED)] * 20), "T", "b")
+    ends = [effect(trait_analysis(crossed(0.15, [edge])), "T", "b").average["effect"].item() for edge in UNDIRECTED]
+    assert found.average["effect"].item() == pytest.approx(min(ends))
+    np.testing.assert_allclose(found.average.loc[0, ["lower", "upper"]], sorted(ends), atol=0.01)
+    assert any("T and U is unknown" in notice for notice in found.notices)
+    with pytest.raises(InputError, match="differs by up to"):
+        effect(trait_analysis(crossed(1.0, UNDIRECTED)), "T", "b")
