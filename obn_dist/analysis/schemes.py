@@ -17,6 +17,7 @@ from obn_dist.graph import Graph
 from obn_dist.learners import traits
 from obn_dist.learners.protocol import Plan, Problem, Stage
 from obn_dist.learners.searches import SUBSAMPLE_ROWS
+from obn_dist.model.network import Network
 from obn_dist.model.rivals import weigh_edges
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.sample import drop_cases
@@ -150,7 +151,7 @@ class ChoosingTraits(FullData):
 
 @dataclass(eq=False)
 class Weighing(FullData):
-    """Gives the evidence that verdicts rest on."""
+    """Gives the evidence that verdicts rest on. The pipeline is `resuming` from the best network."""
 
     edges: pd.DataFrame
     cores: int
@@ -164,10 +165,14 @@ class Weighing(FullData):
         names, edges = self.pipeline.names, self.edges
         parts = min(max(int(self.seconds / _SHORTEST_PART_S), 1), self.cores)
         weighed, best = (Graph.from_table(names, rows) for rows in (edges_to_weigh(edges), edges[edges["in_network"]]))
-        tables = yield Stage(parts, partial(_weigh, weighed, best, parts))
+        network = self.pipeline.choice.network if self.pipeline.choice else None
+        tables = yield Stage(parts, partial(_weigh, weighed, best, network, parts))
         return pd.concat(tables).sort_values(["from", "to"], ignore_index=True)
 
 
-def _weigh(weighed: Graph, best: Graph, parts: int, problem: Problem, part: int) -> pd.DataFrame:
+def _weigh(
+    weighed: Graph, best: Graph, network: Network | None, parts: int, problem: Problem, part: int
+) -> pd.DataFrame:
     settings = problem.settings
-    return weigh_edges(problem.sample, weighed, best, settings.link, settings.seed, slice(part, None, parts))
+    own = slice(part, None, parts)
+    return weigh_edges(problem.sample, weighed, best, settings.link, settings.seed, own, network)

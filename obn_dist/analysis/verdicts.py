@@ -20,8 +20,9 @@ VERDICTS = {
 }
 PLAIN_ARROWS = ("directed", "assumed")
 RULE = (
-    "An arrow was called directed if at least 80% of the resamples had it, its regression fitted the two items, "
-    "and it clearly beat a shared hidden cause."
+    "An arrow was called directed only if at least 80% of the resamples had it, its effect was sizeable and rose or "
+    "fell steadily, its regression passed a test of fit, and it clearly beat a shared hidden cause, straight or bent, "
+    "given any traits and response style."
 )
 TRACK_RECORD = (
     "Answers given at one time seldom settle a direction. Most directions that can be trusted come from the study's "
@@ -32,10 +33,17 @@ WEAK_STRENGTH = 0.5
 AGREEMENT = 0.8
 """The share of the resamples that must have an edge in one direction."""
 CLEAR_MARGIN = 6.0
-CLEAR_MARGIN_PER_RESPONDENT = 0.0005
+CLEAR_MARGIN_PER_RESPONDENT = 0.002
 """Neither model is exactly true, and in a long survey the slightest flaw of the rival adds up to any fixed margin."""
 TIED_MARGIN = 2.0
 """AIC differences up to this are ties."""
+BENT_MARGIN_PER_RESPONDENT = 0.001
+LEAST_SPREAD = 0.35
+"""Habits of answering leave marks on a cross table that are as large as the steps of a weaker effect."""
+MOST_TURN = 0.03
+"""An effect that turns round is what a cause of the other item's spread looks like from the wrong side."""
+FIT_LEVEL = 0.01
+"""A direction needs a p above this, however large its margin."""
 MISFIT_LEVEL = 0.001
 _NEAR_TIE = 0.4
 """Where a pair leans neither way by more than this, both directions are weighed."""
@@ -66,11 +74,30 @@ def _by_pair(table: pd.DataFrame) -> dict[tuple[str, str], Any]:
 
 def _misfits(deviance: float, degrees: int, margin: float) -> bool:
     """Significantly, and by more in AIC than the edge gains over its rival: in a long survey no model fits exactly."""
-    if not degrees or deviance - 2 * degrees <= max(margin, 0):
-        return False
+    return bool(degrees and deviance - 2 * degrees > max(margin, 0) and _p_value(deviance, degrees) < MISFIT_LEVEL)
+
+
+def _p_value(deviance: float, degrees: int) -> float:
     from scipy.special import chdtrc
 
-    return bool(chdtrc(degrees, deviance) < MISFIT_LEVEL)
+    return float(chdtrc(degrees, deviance))
+
+
+def shortfall(evidence: Any) -> str | None:
+    """Why the pair's answers do not earn a direction; None if they do. A NaN earns nothing."""
+    if not evidence.margin > max(CLEAR_MARGIN, CLEAR_MARGIN_PER_RESPONDENT * evidence.size):
+        return "The edge does not clearly beat a shared hidden cause."
+    if not evidence.misfit_df:
+        return "Any regression fits an item with two answers, so its fit says nothing of the direction."
+    if not _p_value(evidence.misfit, evidence.misfit_df) > FIT_LEVEL:
+        return "The regression in this direction does not fit the two items."
+    if not evidence.spread >= LEAST_SPREAD:
+        return "The effect is too weak for its shape to show a direction."
+    if not evidence.turn <= MOST_TURN:
+        return "The effect both rises and falls, which a hidden cause or the opposite arrow can also produce."
+    if not evidence.bent_margin > max(TIED_MARGIN, BENT_MARGIN_PER_RESPONDENT * evidence.size):
+        return "A shared hidden cause with a curved effect fits about as well as the edge."
+    return None
 
 
 class _Judge:
@@ -115,6 +142,8 @@ class _Judge:
 
     def _assumption(self, source: str, target: str) -> str | None:
         tail, head = self._positions[source], self._positions[target]
+        if self._items[tail].covariate:
+            return "A covariate can only be a cause."
         if not self._items[tail].ordered:
             return "An unordered variable can only be a cause."
         if not self._rules.allowed[head, tail] or tail in reach(self._required_parents, [head]):
@@ -127,6 +156,8 @@ class _Judge:
         """Why this direction is not established; None if it is."""
         edge, opposite = self._edges[source, target], self._edges.get((target, source))
         opposite_is_best = opposite is not None and opposite.in_network
+        if not all(self._items[self._positions[name]].has_own_steps for name in (source, target)):
+            return "A number, whole or cut into bins, has no answer steps of its own that could show a direction."
         if (edge.in_network and opposite_is_best) or edge.undirected > edge.strength / 2:
             return "The method cannot identify this direction."
         if np.isnan(edge.strength):
@@ -144,9 +175,4 @@ class _Judge:
             return "Too many resamples lack this edge to settle its direction."
         if opposite_is_best:
             return "The best network points the other way."
-        evidence = self._evidence[source, target]
-        if not evidence.margin > max(CLEAR_MARGIN, CLEAR_MARGIN_PER_RESPONDENT * evidence.size):
-            return "The edge does not clearly beat a shared hidden cause."
-        if _misfits(evidence.misfit, evidence.misfit_df, evidence.margin):
-            return "The regression in this direction does not fit the two items."
-        return None
+        return shortfall(self._evidence[source, target])

@@ -53,6 +53,9 @@ class _GroupRun:
     def edges(self) -> pd.DataFrame:
         return self.tally.table(self.best.value.graph)
 
+    def weighing(self, cores: int) -> Weighing:
+        return Weighing(self.pipeline.resuming(self.best.value), self.edges, cores)
+
     def result(self, spent: Spent, timings: dict[str, float]) -> Result:
         job, best, items = self.job, self.best.value, self.job.surveys[self.group].items
         self.best.add(best)  # An extended result had it only under the summary, which merging removes.
@@ -104,7 +107,7 @@ def _compute(
     )
     reporter.tell()
     searched = time.perf_counter()
-    run_schemes({Weighing(p.pipeline, p.edges, cluster.cores): p.evidence for p in parts}, cluster, cancel=cancel)
+    run_schemes({part.weighing(cluster.cores): part.evidence for part in parts}, cluster, cancel=cancel)
     return spent, {"read_s": job.read_s, "search_s": searched - start, "verdicts_s": time.perf_counter() - searched}
 
 

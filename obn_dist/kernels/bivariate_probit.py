@@ -4,6 +4,7 @@
 
 A row's probability is a rectangle of that distribution. Its `slots` name the parameters that it depends on:
 x's lower and upper threshold, y's two, rho, the slope, the effects in eta_x, and then those in eta_y.
+Each is multiplied by the row's entry in `factors`: a continuous parent's value, a threshold's stretch, or one.
 """
 
 import math
@@ -103,7 +104,14 @@ def _chain(terms: Floats, slope: float, eta_x: float) -> None:
 
 @kernel
 def log_likelihood(
-    slots: Any, kinds: Any, weights: Floats, theta: Floats, nodes: Floats, gradient: Floats, information: Floats
+    slots: Any,
+    factors: Floats,
+    kinds: Any,
+    weights: Floats,
+    theta: Floats,
+    nodes: Floats,
+    gradient: Floats,
+    information: Floats,
 ) -> float:
     """Also adds to the gradient and the lower triangle of the information. A row's slots must ascend."""
     rho, slope, total = theta[slots[0, RHO]], theta[slots[0, SLOPE]], 0.0
@@ -115,13 +123,14 @@ def log_likelihood(
             eta_x = eta_y = 0.0
             for at in range(X_EFFECT, len(kinds)):
                 if kinds[at] == X_EFFECT:
-                    eta_x += theta[slots[start + row, at]]
+                    eta_x += theta[slots[start + row, at]] * factors[start + row, at]
                 else:
-                    eta_y += theta[slots[start + row, at]]
+                    eta_y += theta[slots[start + row, at]] * factors[start + row, at]
             etas[row], eta_y = eta_x, eta_y + slope * eta_x
             for corner in range(4):
-                h[4 * row + corner] = clamp(theta[slots[start + row, corner >> 1]] - eta_x, -END, END)
-                k[4 * row + corner] = clamp(theta[slots[start + row, 2 + (corner & 1)]] - eta_y, -END, END)
+                i, j, at = corner >> 1, 2 + (corner & 1), start + row
+                h[4 * row + corner] = clamp(theta[slots[at, i]] * factors[at, i] - eta_x, -END, END)
+                k[4 * row + corner] = clamp(theta[slots[at, j]] * factors[at, j] - eta_y, -END, END)
         _corner_terms(4 * count, h, k, rho, nodes, corners)
         for row in range(count):
             weight = weights[start + row]
@@ -129,9 +138,11 @@ def log_likelihood(
             _chain(terms, slope, etas[row])
             for one in range(np.uint64(len(kinds))):
                 slot, kind = slots[start + row, one], kinds[one]
-                gradient[slot] += weight * terms[kind, _GRADIENT]
+                scaled = weight * factors[start + row, one]
+                gradient[slot] += scaled * terms[kind, _GRADIENT]
                 for other in range(one + np.uint64(1)):
-                    information[slot, slots[start + row, other]] += weight * terms[kind, kinds[other]]
+                    both = scaled * factors[start + row, other]
+                    information[slot, slots[start + row, other]] += both * terms[kind, kinds[other]]
     return total
 
 

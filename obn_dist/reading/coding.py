@@ -121,6 +121,7 @@ def _code(inventory: Inventory, least_items: int = 2) -> _Coded:
             text=scale.text,
             group=inventory.groups[scale.column.name],
             ordered=scale.declaration.ordered is not False,
+            cut=scale.declaration.cut is not None,
         )
         for scale in inventory.used
     )

@@ -21,7 +21,8 @@ _PLAIN_REVISION, _TRAITS_REVISION = "0.1.0", "0.2.0"
 
 def _described(item: Item) -> dict[str, Any]:
     """The later kinds of column count only where they apply, so that earlier runs keep their fingerprints."""
-    return {name: value for name, value in vars(item).items() if value or name not in ("covariate", "continuous")}
+    searched = {name: value for name, value in vars(item).items() if name != "cut"}
+    return {name: value for name, value in searched.items() if value or name not in ("covariate", "continuous")}
 
 
 def fingerprint(survey: Survey, settings: Settings) -> str:

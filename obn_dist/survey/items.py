@@ -39,10 +39,17 @@ class Item(Node):
     """A background variable or a treatment: a cause of items and traits, and never an effect."""
     continuous: bool = False
     """Its levels are then a fine grid of its values, and its effects follow a smooth curve through them."""
+    cut: bool = False
+    """Whether a codebook cut it from a number, so that its levels are the researcher's choice."""
 
     @property
     def is_cause_only(self) -> bool:
         return self.covariate or not self.ordered
+
+    @property
+    def has_own_steps(self) -> bool:
+        """Whether its levels are ordered answers as they were given. Only their steps can show a direction."""
+        return self.ordered and not (self.continuous or self.cut)
 
     def position(self, level: Level) -> int:
         """Where a level stands, given its code or else its label."""

@@ -12,7 +12,7 @@ from obn_dist.settings import Settings
 from tests.model.networks import items_of, replicates_of
 
 FORWARD, BACKWARD, BOTH = [(0, 1)], [(1, 0)], [(0, 1), (1, 0)]
-CLEAR = Evidence(20.0, 10.0, 12, 10.0, 12, 1000.0)
+CLEAR = Evidence(20.0, 10.0, 12, 10.0, 12, 1000.0, bent_margin=10.0, spread=0.5, turn=0.0)
 
 
 def verdicts(graphs, evidence=CLEAR, best=FORWARD, unordered=(), **options):
@@ -52,7 +52,15 @@ def test_the_resamples_must_join_the_pair_and_agree(forward, backward, expected)
         ({"size": 50_000}, "undetermined"),
         ({"misfit": 80}, "undetermined"),
         ({"misfit": 80, "reverse_misfit": 80}, "suspect"),
-        ({"misfit": 80, "reverse_misfit": 80, "margin": 500}, "directed"),
+        ({"misfit": 80, "reverse_misfit": 80, "margin": 500}, "undetermined"),
+        ({"misfit": 25}, "directed"),
+        ({"misfit": 27, "margin": 500}, "undetermined"),
+        ({"misfit": 0, "misfit_df": 0}, "undetermined"),
+        ({"spread": 0.3}, "undetermined"),
+        ({"turn": 0.05}, "undetermined"),
+        ({"bent_margin": 1.9}, "undetermined"),
+        ({"size": 20_000, "margin": 500}, "undetermined"),
+        ({"size": 20_000, "margin": 500, "bent_margin": 25}, "directed"),
     ],
 )
 def test_unanimous_resamples_do_not_outvote_the_rivals(evidence, expected):
@@ -105,6 +113,38 @@ def test_a_hidden_trait_gives_no_direction(options):
     found = learned(obn_dist.simulate("latent", items=4, rows=5000, **options).data, traits="none")["verdict"]
     assert "directed" not in set(found)
     assert (found == "suspect").any()
+
+
+@pytest.mark.parametrize("missing_share", [0, 0.1])
+def test_true_edges_beside_traits_are_not_suspect(missing_share):
+    truth = obn_dist.simulate("traits", traits=2, arrows=6, rows=2500, missing_share=missing_share)
+    edges = learned(truth.data, bootstrap=5, traits=2).set_index(["from", "to"])["verdict"]
+    true = edges[list(truth.effects)]
+    assert "suspect" not in set(true)
+    assert (true == "directed").sum() == (edges == "directed").sum() >= 3
+
+
+def test_a_u_shaped_hidden_cause_gives_no_direction():
+    rng = np.random.default_rng(0)
+    hidden, noise = rng.normal(size=3000), rng.normal(size=(2, 3000))
+    x, y = pd.qcut(hidden + noise[0] / 2, 7, labels=False), pd.qcut(abs(hidden) + noise[1], 3, labels=False)
+    edge = learned(pd.DataFrame({"x": x + 1, "y": y + 1}), columns="x,y").iloc[0]
+    assert (edge["from"], edge["probability"], edge["verdict"]) == ("x", 1, "undetermined")
+    assert edge["margin"] > 150
+
+
+@pytest.mark.parametrize("column", ["cause", "effect"])
+def test_a_cut_column_gets_no_direction_from_its_bins(column):
+    rng = np.random.default_rng(0)
+    cause = rng.integers(5, size=3000)
+    effect = np.digitize(np.array([0, 0.1, 1.2, 1.3, 2.4])[cause] + rng.normal(size=3000), [-0.2, 0.6, 1.4, 2.2])
+    data = pd.DataFrame({"cause": cause + 1, "effect": effect + 1})
+    assert learned(data)["verdict"].tolist() == ["directed"]
+    codebook = {"columns": {column: {"cut": [2, 3, 4, 5]}}}
+    (edge,) = learned(data, codebook=codebook).itertuples()
+    assert edge.verdict == "undetermined" and "bins" in edge.reason
+    in_tiers = learned(data, codebook=codebook, constraints={"ordering": [["cause"], ["effect"]]})
+    assert in_tiers["verdict"].tolist() == ["assumed"]
 
 
 def test_two_binary_items_are_undetermined():

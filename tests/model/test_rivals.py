@@ -5,10 +5,15 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import ndtr
 
+from obn_dist import learn, simulate
+from obn_dist.arrays import GAP
 from obn_dist.kernels.regression import Regressions
 from obn_dist.kernels.rows import distinct_rows
 from obn_dist.model import rivals
-from obn_dist.model.shared_cause import Family, fit_rival
+from obn_dist.model.families import Family, estimate
+from obn_dist.model.other_answers import OtherAnswers
+from obn_dist.model.shared_cause import fit_rivals
+from obn_dist.survey.sample import Sample
 from tests.model.networks import graph_on, sample_of
 
 POINTS, WEIGHTS = np.polynomial.legendre.leggauss(100)
@@ -24,32 +29,106 @@ def evidence_on(sample, best=((0, 1),), link="probit", pair=(0, 1)):
 
 def slow_log_likelihood(theta, cells, counts):
     """Integrates over x's error, where the kernel differences the distribution function."""
-    x, y, u, v = cells
+    (x, y, u, v), (trait, stretches) = cells[:4].astype(int), cells[4:]
     x_bounds, y_bounds = (np.r_[-9, first, first + np.exp(gap), 9] for first, gap in (theta[:2], theta[2:4]))
-    eta_x, rho = np.r_[0, theta[4:6]][u], np.tanh(theta[6])
-    eta_y = theta[7] * v + theta[8] * eta_x
-    low, half = x_bounds[x] - eta_x, np.diff(x_bounds)[x] / 2
+    eta_x, rho = np.r_[0, theta[4:6]][u] + theta[9] * trait + theta[10] * (stretches - 1), np.tanh(theta[6])
+    eta_y = theta[7] * v + theta[8] * eta_x + theta[11] * (stretches - 1) + theta[12:].sum() * (x == 1)
+    low, half = stretches * x_bounds[x] - eta_x, stretches * np.diff(x_bounds)[x] / 2
     error = low + half * (POINTS[:, None] + 1)
-    below = [ndtr((y_bounds[at] - eta_y - rho * error) / np.sqrt(1 - rho**2)) for at in (y, y + 1)]
+    below = [ndtr((stretches * y_bounds[at] - eta_y - rho * error) / np.sqrt(1 - rho**2)) for at in (y, y + 1)]
     return counts @ np.log(half * (WEIGHTS @ (stats.norm.pdf(error) * (below[1] - below[0]))))
 
 
-@pytest.mark.parametrize("slope", [0.2, -0.8, 3.0])
-def test_the_rivals_maximum_matches_a_general_optimiser(slope):
+@pytest.mark.parametrize(("slope", "style"), [(0.2, 0), (-0.8, 0), (3.0, 0), (0.6, 0.3)])
+def test_the_rivals_maxima_match_a_general_optimiser(slope, style):
     rng = np.random.default_rng(1)
-    u, v = rng.integers(3, size=2000), rng.integers(2, size=2000)
-    latent = np.array([0, 0.9, 0.3])[u] + rng.normal(size=2000)
-    codes = np.array([cut(latent, 3), cut(slope * latent + 0.5 * v - 0.2 * u + rng.normal(size=2000), 3), u, v])
-    sample = sample_of(codes)
+    u, v, trait = rng.integers(3, size=1000), rng.integers(2, size=1000), rng.integers(-1, 2, size=1000) * 0.9
+    stretches = np.exp(style * rng.integers(-1, 2, size=1000))
+    latent = np.array([0, 0.9, 0.3])[u] + 2 * style * trait + rng.normal(size=1000)
+    other = slope * latent + 0.5 * v - 0.2 * u + rng.normal(size=1000)
+    sample = sample_of([cut(latent / stretches, 3), cut(other / stretches, 3), u, v])
     regressions = Regressions(sample.codes, sample.weights, sample.levels, "probit")
-    rows = distinct_rows(sample.codes, sample.weights, sample.levels)
-    starts = regressions.fit(0, [2]), regressions.fit(1, [3, 0])
-    rival = fit_rival(rows, Family(0, [2]), Family(1, [3]), *starts)
+    rows = distinct_rows(sample.codes, sample.weights, sample.levels, merge=not style)
+    x, y = (
+        (Family(0, [2], [trait], stretches), Family(1, [3], [], stretches))
+        if style
+        else (Family(0, [2]), Family(1, [3]))
+    )
+    straight, bent = fit_rivals(rows, x, y, *(estimate(rows, regressions, own) for own in (x, y.with_parent(0))))
 
-    cells, counts = np.unique(codes, axis=1, return_counts=True)
-    slow = optimize.minimize(lambda theta: -slow_log_likelihood(theta, cells, counts) / 2000, np.full(9, 0.1))
-    assert rival.log_likelihood == pytest.approx(-2000 * slow.fun, abs=0.03)
-    assert rival.links == 2
+    cells, counts = np.unique([*sample.codes, trait * bool(style), stretches], axis=1, return_counts=True)
+    for rival, parameters in ((straight, 12), (bent, 13)):
+        slow = optimize.minimize(lambda own: -slow_log_likelihood(own, cells, counts) / 1000, np.full(parameters, 0.1))
+        assert rival.log_likelihood == pytest.approx(-1000 * slow.fun, abs=0.05)
+    assert (straight.links, bent.links) == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("link", "errors"), [("probit", stats.norm), ("logit", stats.logistic), ("cauchit", stats.cauchy)]
+)
+def test_a_regression_with_continuous_parents_matches_a_general_optimiser(link, errors):
+    rng = np.random.default_rng(2)
+    parent, trait, stretches = rng.integers(3, size=600), rng.normal(size=600), rng.lognormal(0, 0.3, 600)
+    child, weights = cut((0.4 * parent + trait + rng.normal(size=600)) / stretches, 3), rng.uniform(0.5, 1.5, 600)
+
+    def deviance(theta):
+        bounds = np.r_[-np.inf, theta[0], theta[0] + np.exp(theta[1]), np.inf]
+        eta = np.r_[0, theta[2:4]][parent] + theta[4] * trait + theta[5] * (stretches - 1)
+        lower, upper = (errors.cdf(stretches * bounds[at] - eta) for at in (child, child + 1))
+        return -weights @ np.log(upper - lower) / 600
+
+    slow, codes, levels = optimize.minimize(deviance, np.zeros(6)), np.array([child, parent]), np.array([3, 3])
+    rows, regressions = distinct_rows(codes, weights, levels, merge=False), Regressions(codes, weights, levels, link)
+    fit = estimate(rows, regressions, Family(0, [1], [trait], stretches))
+    assert fit.log_likelihood == pytest.approx(-600 * slow.fun, abs=0.02)
+    assert fit.slopes[0] == pytest.approx(slow.x[4], abs=0.03)
+
+
+def test_the_spread_and_the_turn_describe_the_effects():
+    rng = np.random.default_rng(0)
+    x = rng.integers(3, size=30_000)
+    rising, turning = (
+        evidence_on(sample_of([x, cut(np.array(effects)[x] + rng.normal(size=30_000), 4)]))
+        for effects in ([0, 0.2, 1], [1, 0, 1])
+    )
+    assert (rising.spread, rising.turn) == pytest.approx((np.std([0, 0.2, 1]), 0), abs=0.02)
+    # The nearest rising sequence is 0.5, 0.5, 1, which misses by 1/6 of a variance of 2/9.
+    assert turning.turn == pytest.approx(0.75, abs=0.03)
+
+
+@pytest.fixture(scope="module")
+def questionnaire():
+    truth = simulate("traits", traits=1, arrows=1, rows=1500, seed=2)
+    network = learn(truth.data, traits=1, bootstrap=0, restarts=1, workers=1, progress=False).fitted.network
+    codes = np.ascontiguousarray(truth.data.to_numpy(np.int8).T - 1)
+    return truth, network, Sample(network.items, codes, np.ones(1500), 1500)
+
+
+def test_the_traits_behind_a_pair_owe_nothing_to_its_own_answers(questionnaire):
+    truth, network, sample = questionnaire
+    (pair,) = network.graph.edges.tolist()
+    shuffled = sample.codes.copy()
+    shuffled[pair] = np.random.default_rng(0).permuted(shuffled[pair], axis=1)
+    first, second = (
+        OtherAnswers(network, replace(sample, codes=codes), np.random.default_rng(0))
+        .given([Family(item, []) for item in pair], np.arange(1500))[0]
+        .values[0]
+        for codes in (sample.codes, shuffled)
+    )
+    assert np.corrcoef(first, second)[0, 1] > 0.999
+    assert abs(np.corrcoef(first, truth.trait_values["A"])[0, 1]) > 0.8
+
+
+def test_with_traits_a_pairs_gaps_are_no_evidence(questionnaire):
+    _, network, sample = questionnaire
+    codes = sample.codes.copy()
+    codes[network.graph.edges[0, 0], :200] = codes[network.graph.edges[0, 1], 200:400] = GAP
+    gappy, short = (
+        rivals.weigh_edges(own, network.graph, network.graph, "probit", 0, network=network).iloc[0]
+        for own in (replace(sample, codes=codes), sample.take(np.arange(400, 1500)))
+    )
+    assert gappy["size"] == 1100
+    assert gappy.margin == pytest.approx(short.margin, abs=0.1)
 
 
 def test_a_true_edge_beats_its_rival_and_a_shared_cause_does_not():
