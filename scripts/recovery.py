@@ -1,7 +1,11 @@
-"""Prints a result's best network beside the true edges. Usage: python -m scripts.recovery RESULT TRUE_EDGES"""
+"""Prints a result's traits and best network beside the truth that `obn simulate` wrote.
+
+Usage: python -m scripts.recovery RESULT TRUE_EDGES [TRUE_LOADINGS]
+"""
 
 import sys
 
+import numpy as np
 import pandas as pd
 
 import obn_dist
@@ -11,8 +15,26 @@ from obn_dist.documents import read_edge_list
 from obn_dist.graph import Graph
 
 
-def main(folder, true_edges):
-    result, truth = obn_dist.load(folder), set(read_edge_list(true_edges))
+def _print_traits(result, truth):
+    """A trait has no sign of its own, so each found one is turned towards the true one that it resembles most."""
+    found = result.loadings.pivot(index="item", columns="trait", values="loading").reindex(truth.index).fillna(0.0)
+    members, rows = {trait["name"]: set(trait["items"]) for trait in result.summary["traits"]}, []
+    for name, true in truth.items() if members else ():
+        likeness = true @ found
+        match, own = likeness.abs().idxmax(), set(true.index[true != 0])
+        error = (found[match] * np.sign(likeness[match]) - true).abs().max()
+        rows.append((name, match, f"{len(own & members[match])} of {len(own)}", len(members[match] - own), error))
+    if rows:
+        print()
+        print_table(
+            pd.DataFrame(rows, columns=["true trait", "found as", "its items", "other items", "largest loading error"])
+        )
+    style = result.summary["response_style"]
+    print(f"\nFound {len(members)} traits where {len(truth.columns)} are true", end="")
+    print(f", and a response style of {style:.2f}." if style else ", and no response style.")
+
+
+def _print_edges(result, truth):
     found = set(Graph.from_table(result.names, result.best).pairs)
 
     def outcome(edge):
@@ -26,6 +48,13 @@ def main(folder, true_edges):
     print()
     print_table(table.fillna({"probability": 0.0, "verdict": ""}))
     print(f"\nFound {len(truth & found)} of {len(truth)} true edges. Edges to change: {shd(found, truth)}.")
+
+
+def main(folder, true_edges, true_loadings=None):
+    result = obn_dist.load(folder)
+    if true_loadings:
+        _print_traits(result, pd.read_csv(true_loadings, index_col="item"))
+    _print_edges(result, set(read_edge_list(true_edges)))
 
 
 if __name__ == "__main__":

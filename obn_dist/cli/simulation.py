@@ -36,10 +36,12 @@ def simulate_command(arguments: Namespace) -> None:
     ending = next((ending for ending in _ENDINGS if out.name.lower().endswith(ending)), None)
     if ending is None:
         raise InputError(f"Cannot tell a format from --out {out}. End it in one of {', '.join(_ENDINGS)}.")
-    truth: Path = arguments.truth or out.with_name(f"{out.name[: -len(ending)]}_edges.csv")
-    if truth.resolve() == out.resolve():
-        raise InputError("--out and --truth name the same file. Give each its own.")
-    for path in (out, truth):
+    stem = out.name[: -len(ending)]
+    truth: Path = arguments.truth or out.with_name(f"{stem}_edges.csv")
+    loadings = [out.with_name(f"{stem}_loadings.csv")] if settings.design == "traits" and settings.traits else []
+    if truth.resolve() in (path.resolve() for path in (out, *loadings)):
+        raise InputError(f"--truth names {truth}, where the survey or its loadings go. Give it a file of its own.")
+    for path in (out, truth, *loadings):
         refuse_existing(path, arguments.overwrite)
 
     from obn_dist.model.simulation import simulate
@@ -48,8 +50,13 @@ def simulate_command(arguments: Namespace) -> None:
         simulation = simulate(**settings.model_dump())
         _write_survey(simulation.data, survey_file, ending)
         truth_file.write(csv_text(simulation.edges).encode())
+        for path in loadings:
+            with whole_file(path) as file:
+                file.write(csv_text(simulation.loadings.reset_index(names="item")).encode())
     print(f"{out}: {settings.rows:,} respondents, {settings.items:,} items")
     print(f"{truth}: {len(simulation.edges):,} true edges")
+    for path in loadings:
+        print(f"{path}: the true loadings on {settings.traits} trait{'s' * (settings.traits > 1)}")
 
 
 def _write_survey(survey: "pd.DataFrame", file: BinaryIO, ending: str) -> None:

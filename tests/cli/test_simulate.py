@@ -21,6 +21,12 @@ def test_the_files_hold_the_survey_and_its_edges(tmp_path, ending):
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "survey_edges.csv"), expected.edges)
 
 
+def test_a_questionnaire_comes_with_its_loadings(tmp_path):
+    assert main(["simulate", "--design", "traits", "--traits", "2", "--out", str(tmp_path / "survey.csv")]) == 0
+    written = pd.read_csv(tmp_path / "survey_loadings.csv", index_col="item").rename_axis(None)
+    pd.testing.assert_frame_equal(written, simulate("traits", traits=2).loadings, atol=1e-4)
+
+
 @pytest.mark.parametrize("name", ["survey.csv", "survey_edges.csv"])
 def test_a_file_is_replaced_only_on_request(tmp_path, capsys, name):
     (tmp_path / name).write_text("real answers")
