@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -35,6 +36,8 @@ _LEAST_STYLE = 0.1
 _DOUBTED_TRAITS = 4
 """How many of the weakest traits each round of pruning tries to do without."""
 _AFFORDABLE_CELLS = 2_000_000
+_RESTARTS_PER_ROUND = 5
+"""In a resample. Further rounds of the order search would mostly fit the noise of one draw."""
 _STIFF = 4
 _CLEAR_AIC = 4
 _score = attrgetter("score")
@@ -263,7 +266,8 @@ def _finish(found: Scored, steps: int, draws: int, problem: Problem) -> Learned:
 def plan(choice: Choice, survey: Survey, settings: Settings, full_data: bool) -> Plan[Learned]:
     start, cells = choice.network, min(survey.rows_used, 2 * SUBSAMPLE_ROWS) * len(survey.items)
     if not full_data:
-        (found,) = yield Stage(1, partial(_search, start, False, settings.restarts))
+        effort = settings.restarts if settings.search == "hill-climb" else ceil(settings.restarts / _RESTARTS_PER_ROUND)
+        (found,) = yield Stage(1, partial(_search, start, False, effort))
         return (yield from in_one_part(partial(_finish, found, 0, _REPLICATE_DRAWS), BRIEF))
 
     effort = settings.restarts * max(1, _rounds(10 * cells, 3))
