@@ -35,7 +35,7 @@ def _megabytes():
 
 def memory_rows(cluster, folder, replicates):
     data = obn_dist.simulate(items=4, rows=200, levels=3, edge_probability=0.5).data
-    run(prepare(data, Settings(bootstrap=100, restarts=1)), cluster, folder / "first")
+    run(prepare(data, Settings(traits="none", bootstrap=100, restarts=1)), cluster, folder / "first")
     by_tenth, peak, finished = {}, [0.0], threading.Event()
 
     def watch():
@@ -47,7 +47,7 @@ def memory_rows(cluster, folder, replicates):
 
     threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
-    run(prepare(data, Settings(bootstrap=replicates, restarts=1)), cluster, folder / "long", note)
+    run(prepare(data, Settings(traits="none", bootstrap=replicates, restarts=1)), cluster, folder / "long", note)
     finished.set()
     print(f"| {replicates:,} replicates of 4 items | {time.perf_counter() - start:.0f} s | |")
     stages = ", ".join(f"{by_tenth[tenth]:.0f}" for tenth in (1, 5, 10))
@@ -79,8 +79,8 @@ def _actor_seconds():
 
 def capacity_rows(cluster, folder):
     ocd = Path(os.environ["OBN_REFERENCE_DIR"], "data", "ocd_depression_24.csv")
-    run(prepare(ocd, Settings(bootstrap=0)), cluster, folder / "ocd", report=False)
-    job, clock = prepare(ocd, Settings(bootstrap=500)), []
+    run(prepare(ocd, Settings(traits="none", bootstrap=0)), cluster, folder / "ocd", report=False)
+    job, clock = prepare(ocd, Settings(traits="none", bootstrap=500)), []
     result = run(job, cluster, folder / "ocd", lambda _: clock.append(time.process_time()), report=False)
     per_task = (clock[-1] - clock[0]) / sum(result.summary["tasks"].values())
     on_worker = result.summary["timings"]["task_cpu_s"] / 500
@@ -92,7 +92,7 @@ def capacity_rows(cluster, folder):
     print(f"| Cores that one driver keeps busy, from these three | {cores:,.0f} | 1,000 |")
     print(f"| Writing replicates.arrow after the run, per replicate | {to_merge * 1e6:.1f} µs | |")
 
-    climbs = prepare(ocd, Settings(bootstrap=0, search="hill-climb", restarts=1000))
+    climbs = prepare(ocd, Settings(traits="none", bootstrap=0, search="hill-climb", restarts=1000))
     before = _actor_seconds()
     summary = run(climbs, cluster).summary
     spent = _actor_seconds() - before

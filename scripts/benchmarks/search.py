@@ -6,14 +6,9 @@ from obn_dist.analysis.schemes import Bootstrap
 from obn_dist.catalogue import LINKS
 from obn_dist.cluster.parts import run_block
 from obn_dist.streams import FULL_DATA
-from scripts.benchmarks.peer import bnlearn_run
+from scripts.benchmarks.peer import TEN_CLIMBS, bnlearn_run
 from scripts.surveys import complete_rows, pipeline_on
 
-_TEN_CLIMBS = """
-resample <- data[sample(nrow(data), replace = TRUE), ]
-hc(resample, start = empty.graph(nodes))
-for (k in 1:9) hc(resample, start = random.graph(nodes, method = "ordered", prob = 1 / length(nodes)))
-"""
 _BOOT_STRENGTH = 'boot.strength(data, R = 10, algorithm = "hc", algorithm.args = list(restart = 9, perturb = 10))'
 
 
@@ -45,13 +40,13 @@ def _default_resamples():
 def main():
     print("| Work | obn_dist, CPU s | bnlearn, CPU s | Speed against bnlearn | Target |\n|---|---|---|---|---|")
     ocd, bfi = complete_rows("OCD"), complete_rows("bfi")
-    peer, climbs = bnlearn_run(ocd, _TEN_CLIMBS, 40)[0], _per_resample(ocd, 200, search="hill-climb")
+    peer, climbs = bnlearn_run(ocd, TEN_CLIMBS, 40)[0], _per_resample(ocd, 200, search="hill-climb")
     _row("OCD, per resample, 10 climbs", climbs, peer, "5x")
     _row("OCD, per resample, default search against bnlearn's 10 climbs", _per_resample(ocd, 100), peer, "2x")
     _row(
         "OCD, per resample, 10 climbs against `boot.strength`", climbs, bnlearn_run(ocd, _BOOT_STRENGTH, 3)[0] / 10, ""
     )
-    peer = bnlearn_run(bfi, _TEN_CLIMBS, 15)[0]
+    peer = bnlearn_run(bfi, TEN_CLIMBS, 15)[0]
     _row("bfi, per resample, 10 climbs", _per_resample(bfi, 30, search="hill-climb"), peer, "1x")
     for name, repeats, target in (("spi", 3, "1x"), ("PISA", 1, "0.25x")):
         frame = complete_rows(name)

@@ -28,7 +28,10 @@ def main():
     data = Path(os.environ["OBN_REFERENCE_DIR"], "data")
 
     def summaries(cluster):
-        jobs = (prepare(data / file, Settings(bootstrap=0, **settings)) for file, settings in _SEARCHES.values())
+        jobs = (
+            prepare(data / file, Settings(bootstrap=0, traits="none", **settings))
+            for file, settings in _SEARCHES.values()
+        )
         return [run(job, cluster).summary for job in jobs]
 
     with connect(Resources(workers=1)) as cluster:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from scripts.benchmarks.commands import obn
 
-_PAPER = ["--search", "hill-climb", "--criterion", "bic", "--bootstrap", "500", "--restarts", "10"]
+_PAPER = ["--traits", "none", "--search", "hill-climb", "--criterion", "bic", "--bootstrap", "500", "--restarts", "10"]
 _LONG_RUN_CPU_S = 180
 _RAY_AT_ONCE = "from obn_dist.cluster import scheduler; scheduler.RAY_START_S = 0; "
 
