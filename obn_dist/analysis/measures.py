@@ -94,6 +94,8 @@ def _trait_edges(network: Network, resampled: list[Hidden], settings: Settings) 
     table = tally.table(best)
     ends = tuple(pd.Index(best.names).get_indexer(table[end]) for end in ("from", "to"))
     lower, upper, _ = intervals([own for _, own in others], weights.shape)
+    if others:  # As among items, a pair that the best network lacks gets the resamples' mean.
+        weights = np.where(best.matrix | best.matrix.T, weights, np.mean([own for _, own in others], axis=0))
     fixed = [_is_fixed(rules, *edge) for edge in zip(*ends, strict=True)]
     from_covariate = table["from"].isin([item.name for item in network.items])
     assumption = np.where(from_covariate, "A covariate can only be a cause.", "The constraints fix this direction.")

@@ -147,17 +147,17 @@ class GroupResults(Mapping[str, Result]):
         """The groups' networks side by side, in one layout."""
         from obn_dist.report.figure import plot_panels
 
-        return plot_panels(self, **options)
+        return plot_panels(self, differences=self.differences, **options)
 
     def export(self, path: Location, format: str | None = None, **options: Any) -> None:
         from obn_dist.report.export import export
 
-        export(self, path, format, **options)
+        export(self, path, format, differences=self.differences, **options)
 
     def page(self) -> str:
         from obn_dist.report.page import render_groups
 
-        return render_groups(dict(self.groups), self.differences)
+        return render_groups(self.groups, self.differences, self.summary)
 
     def save(self, path: Location, overwrite: bool = False) -> None:
         place, page = place_of(path), self.page()

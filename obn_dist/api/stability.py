@@ -34,9 +34,9 @@ _LEAST_ROWS = 10
 class StabilityResult(Stability):
     def plot(self) -> "Figure":
         """Each statistic's mean correlation, and the central 90% of subsamples, by the share dropped."""
-        from obn_dist.report.figure import plot_stability
+        from obn_dist.report.charts import stability_chart
 
-        return plot_stability(self)
+        return stability_chart(self)
 
 
 def stability(

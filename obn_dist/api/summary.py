@@ -12,6 +12,7 @@ from obn_dist.analysis.measures import describe_traits
 from obn_dist.analysis.record import Best
 from obn_dist.api.job import Group, Job
 from obn_dist.api.result import fit_notices
+from obn_dist.arrays import GAP
 from obn_dist.cluster.driver import Spent
 from obn_dist.model.network import Network
 from obn_dist.store.format import json_text
@@ -41,6 +42,7 @@ def survey_summary(
     job: Job, group: Group, best: Best, network: Network, spent: Spent, resumed: int, timings: dict[str, float]
 ) -> dict[str, Any]:
     survey = job.surveys[group]
+    gaps = survey.codes == GAP
     fit = {"details": best.details, "unconverged": spent.counts["unconverged"]}
     content = {
         "group": group,
@@ -48,6 +50,7 @@ def survey_summary(
         "rows_read": survey.rows_read,
         "rows_used": survey.rows_used,
         "effective_size": survey.design.size,
+        "missing": {"share": gaps.mean(), "rows": int(gaps.any(axis=0).sum())},
         "notices": [*survey.notices, *fit_notices(fit)],
         "replicates": job.settings.bootstrap,
         "resumed": resumed,

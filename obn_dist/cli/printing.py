@@ -53,6 +53,38 @@ def log_folder(what_is: str, out: "Location", first_to_open: str) -> None:
     log.info("%s in %s; open %s there.", what_is, terminal_text(str(place_of(out))), first_to_open)
 
 
+def _print_traits(result: "Result") -> None:
+    import pandas as pd
+
+    from obn_dist.errors import listed
+    from obn_dist.report.cast import with_traits
+    from obn_dist.report.findings import hidden_sentences
+    from obn_dist.store import format as files
+
+    if traits := result.summary.get("traits"):
+        rows = [
+            {
+                "trait": trait["name"],
+                "reliability": trait["reliability"],
+                "items, strongest first (- reverse-keyed)": listed(
+                    ["-" * (item in trait["reversed"]) + item for item in trait["items"]], str
+                ),
+            }
+            for trait in traits
+        ]
+        print("Traits, the hidden qualities that several items measure together:\n")
+        print_top(pd.DataFrame(rows), files.LOADINGS)
+        print()
+        chosen = result.consensus()
+        if len(links := with_traits(result, chosen.edges.head(0), chosen)):
+            links.insert(0, "", links["directed"].map({True: "->", False: "--"}))
+            shown = links[["from", "", "to", "weight", "strength", "verdict"]]
+            print_top(shown.dropna(axis=1, how="all"), files.TRAIT_EDGES)
+            print()
+    for sentence in hidden_sentences(result):
+        print(sentence)
+
+
 def _print_edges(result: "Result") -> None:
     import pandas as pd
 
@@ -71,6 +103,7 @@ def _print_edges(result: "Result") -> None:
         pairs = pairs[pairs["strength"] > 0.5]
         columns[2:2] = ["probability", "strength", "direction"]
         print(f"{len(pairs):,} pairs are linked in over half of {result.settings.bootstrap:,} resamples.")
+    columns.insert(2, "weight")
     if len(pairs):
         print()
         print_top(pairs[columns], files.EDGES_CSV)
@@ -110,7 +143,7 @@ def _print_groups(results: "GroupResults") -> None:
 
 
 def print_result(result: "Result | GroupResults", out: "Location | None" = None) -> None:
-    """The strongest edges, or how the groups differ."""
+    """The traits and the strongest edges, or how the groups differ."""
     from obn_dist.api.result import GroupResults, warn_of_fits
     from obn_dist.store import format as files
 
@@ -118,6 +151,7 @@ def print_result(result: "Result | GroupResults", out: "Location | None" = None)
     if isinstance(result, GroupResults):
         _print_groups(result)
     else:
+        _print_traits(result)
         _print_edges(result)
     if out is not None:
         log_folder("The result is", out, files.REPORT)

@@ -25,7 +25,7 @@ def report_options(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar=("CAUSE", "OUTCOME"),
-        help="plot this effect, in place of those of the surest arrows; may be repeated",
+        help="show this effect, in place of those of the directed and assumed arrows; may be repeated",
     )
     parser.add_argument("--out", metavar="FILE", help="default: DIR/report.html, and each group's own")
     parser.add_argument("--overwrite", action="store_true", help="replace the file of --out if it exists")
@@ -49,9 +49,9 @@ def report_command(arguments: Namespace) -> None:
     if isinstance(result, Result):
         page = render(result, threshold, arguments.effect)
     elif arguments.out and arguments.effect:
-        raise InputError("The page of all groups has no effect plots. Leave out --out, or name one group's folder.")
+        raise InputError("The page of all groups shows no effects. Leave out --out, or name one group's folder.")
     else:
-        page = render_groups(result, result.differences, threshold)
+        page = render_groups(result, result.differences, result.summary, threshold)
         folders = {} if arguments.out else group_places(place, result)
         pages = [(folder, render(result[group], threshold, arguments.effect)) for group, folder in folders.items()]
 
@@ -84,8 +84,7 @@ def export_options(parser: ArgumentParser) -> None:
 
 def export_command(arguments: Namespace) -> None:
     from obn_dist.api.result import load
-    from obn_dist.report.export import export
 
     options = {name: getattr(arguments, name) for names in FORMATS.values() for name in names}
-    export(load(arguments.folder), arguments.out, arguments.format, overwrite=arguments.overwrite, **options)
+    load(arguments.folder).export(arguments.out, arguments.format, overwrite=arguments.overwrite, **options)
     print(arguments.out)

@@ -68,7 +68,7 @@ def _clear_spans(obstructed: Flags) -> Sequence[Sequence[float]]:
 def _owners(layout: Layout) -> Ints:
     """A raster of the item whose label is at each place, or -1. The border belongs to no real item."""
     shape = (int(layout.width / _PIXEL) + 1, int(layout.height / _PIXEL) + 1)
-    owners = np.full(shape, len(layout.items))
+    owners = np.full(shape, len(layout.centres))
     owners[1:-1, 1:-1] = -1
     corners = np.hstack([layout.centres - layout.halves - 3, layout.centres + layout.halves + 3]) / _PIXEL
     for item, (left, top, right, bottom) in enumerate(corners.astype(int).clip(0)):
@@ -96,8 +96,8 @@ def _exit(start: Any, control: Any, end: Any, halves: Floats) -> Floats:
     return at
 
 
-def arrow(course: Course, style: EdgeStyle, width: float, directed: bool) -> list[Shape]:
-    curve = course.curve
+def arrow(course: Course, style: EdgeStyle, directed: bool) -> list[Shape]:
+    curve, width = course.curve, style.width
     start, _, tip = curve
     marks, neck = [], 1.0
     if directed:
@@ -109,7 +109,7 @@ def arrow(course: Course, style: EdgeStyle, width: float, directed: bool) -> lis
         marks.append(polygon(head, style.colour if style.plain else PAPER, style.colour, min(0.7, 0.3 + width / 3)))
         if style.anchored:
             foot = start + 3 * _unit(curve[1] - start)
-            bar = 3.2j * _unit(curve[1] - start)
+            bar = (2.6 + width / 2) * 1j * _unit(curve[1] - start)
             marks.append(line(_points(foot + bar, foot - bar), style.colour, 1.2))
     shaft = [spot for span in course.spans for spot in _piece(curve, min(span[0], neck), min(span[1], neck))]
     return [Shape("MQ" * len(course.spans), _points(*shaft), style.colour, width=width, dashes=style.dashes), *marks]

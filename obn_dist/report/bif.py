@@ -9,13 +9,18 @@ from math import prod
 
 from obn_dist.analysis.record import Analysis
 from obn_dist.errors import InputError
-from obn_dist.report.graph_files import note_renaming, require_directions
+from obn_dist.report.graph_files import note_renaming, refuse_traits, require_directions
 
 MOST_PROBABILITIES = 10_000_000
 _KEYWORDS = {"network", "variable", "probability", "property", "type", "discrete", "table", "default"}
 
 
 def bif(analysis: Analysis) -> str:
+    refuse_traits(analysis, "BIF")
+    if analysis.summary.get("response_style"):
+        raise InputError("BIF cannot hold this result's response style. Learn again with --traits none.")
+    if continuous := [item.name for item in analysis.items if item.continuous]:
+        raise InputError(f"BIF cannot hold the continuous column {continuous[0]!r}. Export dagitty, GraphML or DOT.")
     require_directions(analysis.best, "BIF")
     names = dict(zip(analysis.names, _identifiers(analysis.names), strict=True))
     states = {item.name: _identifiers(item.levels) for item in analysis.items}

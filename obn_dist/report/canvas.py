@@ -48,12 +48,12 @@ def to_figure(drawing: Drawing) -> Figure:
     figure = DrawnFigure(figsize=((right + _MARGIN) / _POINTS_PER_INCH, (bottom + _MARGIN) / _POINTS_PER_INCH))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-_MARGIN, right), ylim=(bottom, -_MARGIN))
     axes.set_axis_off()
-    fonts = _installed_fonts()
+    fonts = installed_fonts()
     for layer, (part, offset) in enumerate(_flattened(drawing.parts, np.zeros(2))):
         if isinstance(part, Shape):
             axes.add_artist(_patch(part, offset, layer))
             continue
-        x, y = offset + part.at + ((0, part.baseline) if part.upright else (part.baseline, 0))
+        x, y = offset + part.at + (0, part.baseline)
         axes.text(
             x,
             y,
@@ -63,8 +63,6 @@ def to_figure(drawing: Drawing) -> Figure:
             color=part.colour,
             weight="bold" if part.bold else "normal",
             ha={"start": "left", "middle": "center", "end": "right"}[part.anchor],
-            rotation=0 if part.upright else 90,
-            rotation_mode="anchor",
             zorder=layer,
             parse_math=False,
             usetex=False,
@@ -73,7 +71,7 @@ def to_figure(drawing: Drawing) -> Figure:
 
 
 @cache
-def _installed_fonts() -> list[str]:
+def installed_fonts() -> list[str]:
     """matplotlib takes each letter from the first font that has it, and complains of any that is missing."""
     installed = set(fontManager.get_font_names())
     return [font for font in (*FONTS, _WIDE_FONT, *_OTHER_SCRIPTS) if font in installed]

@@ -1,139 +1,113 @@
-"""Charts with axes: the score by iteration, and causal effects."""
+"""Everything with axes, drawn by matplotlib: the score by iteration, effects, edge probabilities and stability."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from math import ceil, cos, floor, log10, pi, sin
+from collections.abc import Sequence
+from itertools import cycle, groupby
 
 import numpy as np
-import pandas as pd
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from obn_dist.report.drawing import Drawing, Part, Point, Shape, Text, clipped, line, polygon, text_width, widest
-from obn_dist.report.style import INK, MUTED, PALETTE, PAPER, RULE, blue
-from obn_dist.survey.items import Item
-
-
-@dataclass(frozen=True)
-class _Axes:
-    left: float
-    top: float
-    right: float
-    bottom: float
-    xs: tuple[float, float]
-    ys: tuple[float, float]
-
-    def at(self, x: float, y: float) -> Point:
-        across = (x - self.xs[0]) / (self.xs[1] - self.xs[0])
-        up = (y - self.ys[0]) / (self.ys[1] - self.ys[0])
-        return self.left + across * (self.right - self.left), self.bottom - up * (self.bottom - self.top)
-
-    def frame(self, x_ticks: dict[float, str], y_ticks: dict[float, str], x_title: str, y_title: str) -> list[Part]:
-        parts: list[Part] = [line([(self.left, self.top), (self.left, self.bottom), (self.right, self.bottom)], INK)]
-        for value, label in x_ticks.items():
-            x, y = self.at(value, self.ys[0])
-            parts.append(line([(x, y), (x, y + 3)], INK))
-            parts += [Text(text, (x, y + 9 + 8 * at), "middle", 7) for at, text in enumerate(label.split("\n"))]
-        for value, label in y_ticks.items():
-            x, y = self.at(self.xs[0], value)
-            parts += [line([(x - 3, y), (x, y)], INK), Text(label, (x - 5, y), "end", 7)]
-        x_title = clipped(x_title, self.right - self.left)
-        parts.append(Text(x_title, ((self.left + self.right) / 2, self.bottom + _depth(x_ticks.values())), "middle"))
-        parts.append(Text(y_title, (6, (self.top + self.bottom) / 2), "middle", upright=False))
-        return parts
+from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.stability import CONFIDENCE, LEAST_CORRELATION, STATISTICS, Stability
+from obn_dist.questions.effects import Effect
+from obn_dist.report.canvas import DrawnFigure, installed_fonts
+from obn_dist.report.drawing import printable, short_labels, widest
+from obn_dist.report.style import FONT_SIZE, MUTED, PALETTE, RULE, blue
+from obn_dist.report.tables import gathered_probabilities
 
 
-def _depth(labels: Iterable[str]) -> float:
-    """How far below the axis its title stands."""
-    return 21 + 8 * max(label.count("\n") for label in labels)
+def _finished(figure: Figure) -> Figure:
+    """In the networks' type, and with users' text kept from being read as mathematics."""
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=FONT_SIZE - 1, labelfontfamily=installed_fonts())
+    for text in figure.findobj(Text):
+        text.set(text="\n".join(map(printable, text.get_text().split("\n"))), parse_math=False, usetex=False)
+        text.set(family=installed_fonts(), size=min(float(text.get_fontsize()), FONT_SIZE))
+    return figure
 
 
-def _ticks(low: float, high: float, least_step: float) -> dict[float, str]:
-    """A few round values that enclose the range."""
-    rough = max((high - low) / 7, least_step)
-    unit = 10.0 ** floor(log10(rough))
-    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
-    first = floor(low / step)
-    values = [count * step for count in range(first, max(ceil(high / step), first + 1) + 1)]
-    decimals = max(0, -floor(log10(step)))
-    return {value: f"{value:,.{decimals}f}".replace("-", "−") for value in values}
-
-
-def _span(ticks: dict[float, str]) -> tuple[float, float]:
-    return min(ticks), max(ticks)
-
-
-def draw_trace(trace: Sequence[float]) -> Drawing:
-    x_ticks, y_ticks = _ticks(0, len(trace) - 1, 1), _ticks(min(trace), max(trace), 0.1)
-    axes = _Axes(widest(y_ticks.values(), 7) + 20, 8, 310, 140, _span(x_ticks), _span(y_ticks))
-    points = [axes.at(step, score) for step, score in enumerate(trace)]
-    parts = axes.frame(x_ticks, y_ticks, "Iteration", "Score (lower is better)")
-    parts.append(line(points, PALETTE[0], 1.2))
-    parts += [_marker(point, 0, PALETTE[0], 1.6) for point in (points if len(points) <= 60 else points[-1:])]
-    parts.append(Text(f"final score {trace[-1]:,.1f}", (axes.right, axes.top + 4), "end", 7, MUTED))
-    return Drawing(320, 170, parts, "The score by iteration")
-
-
-def draw_effect(effects: pd.DataFrame, cause: Item, outcome: Item, reference: int) -> Drawing:
-    """One series per level of the cause, across the outcome's levels. `reference` is a level's position."""
-    width = max(
-        246.0,
-        60 + 3.5 * len(cause.levels) * len(outcome.levels),
-        40 + min(len(outcome.levels), 7) * min(widest(outcome.labels, 7) + 3, 46),
+def trace_chart(trace: Sequence[float]) -> Figure:
+    figure = DrawnFigure(figsize=(4.4, 2.4), layout="constrained")
+    axes = figure.add_subplot(xlabel="Iteration", ylabel="Score (lower is better)")
+    axes.plot(
+        trace, color=PALETTE[0], linewidth=1.2, marker="o", markersize=2.5, markevery=None if len(trace) <= 60 else [-1]
     )
-    series = [position for position in range(len(cause.levels)) if position != reference]
-    colours = [blue(share) for share in np.linspace(1, 0.42, len(series))[::-1]]
-    parts, top = _series_key(cause, series, colours, reference, width)
-
-    values = np.nan_to_num(effects[["effect", "lower", "upper"]].to_numpy(dtype=float))
-    y_ticks = _ticks(values.min(initial=0), values.max(initial=0), 0.001)
-    count = len(outcome.levels)
-    axes = _Axes(widest(y_ticks.values(), 7) + 20, top, width - 4, top + 104, (-0.5, count - 0.5), _span(y_ticks))
-    labels = _level_names(outcome, (axes.right - axes.left) / count - 2)
-    parts += axes.frame(dict(enumerate(labels)), y_ticks, outcome.name, "Change in probability")
-    parts.append(line([axes.at(-0.5, 0), axes.at(count - 0.5, 0)], RULE))
-    for index, (position, colour) in enumerate(zip(series, colours, strict=True)):
-        shift = (index - (len(series) - 1) / 2) * min(0.16, 0.75 / len(series))
-        rows = effects[effects["cause_level"] == cause.levels[position]].dropna(subset="effect")
-        for level, effect, lower, upper in rows[["outcome_level", "effect", "lower", "upper"]].itertuples(index=False):
-            x = outcome.levels.index(level) + shift
-            if pd.notna(lower):
-                parts.append(line([axes.at(x, lower), axes.at(x, upper)], colour, 0.9))
-            parts.append(_marker(axes.at(x, effect), index, colour, 2.4))
-    return Drawing(width, axes.bottom + _depth(labels) + 8, parts, f"The effect of {cause.name} on {outcome.name}")
+    axes.set_title(f"final score {trace[-1]:,.1f}", loc="right", color=MUTED)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.ticklabel_format(style="plain", useOffset=False)
+    return _finished(figure)
 
 
-def _level_names(item: Item, room: float) -> Sequence[str]:
-    """The labels, on up to three lines. If they need more: the codes, or else the levels' positions."""
-    for characters in range(int(room / 2.5), 2, -1):
-        wrapped = [textwrap.wrap(label, characters, break_long_words=False) for label in item.labels]
-        if all(len(lines) <= 3 and widest(lines, 7) <= room for lines in wrapped):
-            return ["\n".join(lines) for lines in wrapped]
-    if any(isinstance(level, str) for level in item.levels):
-        return [str(position) for position in range(1, len(item.levels) + 1)]
-    return [str(level) for level in item.levels]
+def effect_chart(found: Effect) -> Figure:
+    """One series per level of the cause, across the outcome's levels. A trait or a total has just its mean."""
+    cause, outcome = found.cause, found.outcome
+    table, ticks = (found.effects, outcome.labels) if outcome.levels else (found.average, (found.measure,))
+    levels = [level for level in cause.levels if level != found.reference]
+    figure = DrawnFigure(figsize=(max(4.4, 2 + len(ticks) * max(0.65, 0.06 * len(levels))), 2.6), layout="constrained")
+    change = "Change in probability" if outcome.levels else f"Change, in {found.unit}"
+    axes = figure.add_subplot(xlabel=textwrap.fill(outcome.name, 60), ylabel=change, xlim=(-0.5, len(ticks) - 0.5))
+    axes.axhline(0, color=RULE, linewidth=0.6)
+    shades, marks = np.linspace(1, 0.42, len(levels))[::-1], []
+    for at, (level, shade, marker) in enumerate(zip(levels, shades, cycle("o^sDv"))):
+        rows = table[table["cause_level"] == level]
+        across = np.arange(len(rows)) + (at - (len(levels) - 1) / 2) * min(0.16, 0.75 / len(levels))
+        axes.vlines(across, rows["lower"], rows["upper"], color=blue(shade), linewidth=0.9)
+        marks += axes.plot(across, rows["effect"], marker, color=blue(shade), markersize=3.5)
+    axes.set_xticks(range(len(ticks)), [textwrap.fill(label, 11, max_lines=4, placeholder="…") for label in ticks])
+    labels = {level: textwrap.fill(label, 22) for level, label in zip(cause.levels, cause.labels, strict=True)}
+    heading = f"Cause set from\n{labels[found.reference]} to"
+    axes.legend(
+        marks,
+        [labels[level] for level in levels],
+        title=heading,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+        fontsize=FONT_SIZE - 1,
+    )
+    axes.set_title(textwrap.fill(f"{cause.name} → {outcome.name}", 60), loc="left", weight="bold")
+    return _finished(figure)
 
 
-def _series_key(
-    cause: Item, series: list[int], colours: list[str], reference: int, width: float
-) -> tuple[list[Part], float]:
-    """The key above the chart, and where it ends."""
-    heading = f"Cause set from {clipped(cause.labels[reference], 150, 7)} to:"
-    parts: list[Part] = [Text(heading, (2, 6), size=7)]
-    left, middle = text_width(heading, 7) + 6, 6.0
-    for index, (position, colour) in enumerate(zip(series, colours, strict=True)):
-        label = clipped(cause.labels[position], 110, 7)
-        needed = text_width(label, 7) + 15
-        if left + needed > width:
-            left, middle = 2, middle + 10
-        parts += [_marker((left + 3, middle), index, colour, 2.4), Text(label, (left + 8, middle), size=7)]
-        left += needed
-    return parts, middle + 12
+def heatmap_chart(analysis: Analysis) -> Figure:
+    matrix, groups = gathered_probabilities(analysis)
+    names = [label[0] for label in short_labels(list(matrix.index), 28)]
+    side = (len(names) * np.clip(400 / len(names), 8, 22) + widest(names) + 30) / 72
+    figure = DrawnFigure(figsize=(side + 0.8, side), layout="constrained")
+    axes = figure.add_subplot(xlabel="To", ylabel="From", aspect="equal")
+    edges = np.arange(len(names) + 1) - 0.5
+    shades = LinearSegmentedColormap.from_list("blue", [blue(0), blue(0.5), blue(1)])
+    cells = axes.pcolormesh(edges, edges, matrix.to_numpy(), cmap=shades, vmin=0, vmax=1)
+    borders = edges[np.cumsum([0, *(len(list(run)) for _, run in groupby(groups))])]
+    for lines in (axes.hlines, axes.vlines):
+        lines(edges, edges[0], edges[-1], color="#e8e8e8", linewidth=0.3)
+        lines(borders, edges[0], edges[-1], color=MUTED, linewidth=0.6)
+    axes.set_xticks(range(len(names)), names, rotation=90)
+    axes.set_yticks(range(len(names)), names)
+    axes.invert_yaxis()
+    figure.colorbar(cells, label="Probability", shrink=min(1, 2 / side))
+    return _finished(figure)
 
 
-def _marker(centre: Point, index: int, colour: str, radius: float) -> Shape:
-    """A circle, triangle, square, diamond or wedge; hollow when those run out."""
-    sides, turn = [(12, 0), (3, -pi / 2), (4, pi / 4), (4, 0), (3, pi / 2)][index % 5]
-    radius *= 0.8 if sides == 12 else 1
-    angles = (turn + 2 * pi * side / sides for side in range(sides))
-    corners = [(centre[0] + radius * cos(angle), centre[1] + radius * sin(angle)) for angle in angles]
-    return polygon(corners, PAPER if index // 5 % 2 else colour, colour)
+def stability_chart(stability: Stability) -> Figure:
+    """The band's lower edge crosses the dotted line where the CS coefficient's condition fails."""
+    figure = DrawnFigure(figsize=(7, 2.3), layout="constrained")
+    by_share = stability.correlations.groupby("dropped")
+    panels = figure.subplots(1, len(STATISTICS), sharex=True, sharey=True)
+    for axes, (name, coefficient) in zip(panels, stability.coefficients.items(), strict=True):
+        values = by_share[name]
+        mean, low, high = values.mean(), values.quantile(1 - CONFIDENCE), values.quantile(CONFIDENCE)
+        axes.fill_between(mean.index, low, high, color=PALETTE[0], alpha=0.2, linewidth=0)
+        axes.plot(mean, color=PALETTE[0], marker="o", markersize=3, linewidth=1)
+        axes.axhline(LEAST_CORRELATION, color=MUTED, linestyle=":", linewidth=1)
+        axes.set_title(f"{name}, CS {coefficient:.2f}".replace("nan", "undefined"))
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    panels[0].set_xlim(left=0)
+    panels[0].set_ylim(min(0, panels[0].get_ylim()[0]), 1.03)
+    panels[0].set_ylabel("Correlation with the full data")
+    figure.supxlabel("Respondents dropped")
+    return _finished(figure)

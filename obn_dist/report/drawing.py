@@ -48,8 +48,6 @@ class Text:
     size: float = FONT_SIZE
     colour: str = INK
     bold: bool = False
-    upright: bool = True
-    """Otherwise it reads from bottom to top."""
 
     @property
     def baseline(self) -> float:

@@ -1,45 +1,50 @@
-"""Which causal effects a report shows, and what is said beneath each."""
+"""Which causal effects the page shows, and the rows of each."""
 
-import logging
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.verdicts import PLAIN_ARROWS
-from obn_dist.files import terminal_text
 from obn_dist.questions.effects import Effect, effect, effects
-from obn_dist.report.charts import draw_effect
-from obn_dist.report.drawing import Drawing, titled
-from obn_dist.report.style import FONT_SIZE
-from obn_dist.survey.items import Level
-
-log = logging.getLogger(__name__)
+from obn_dist.report.wording import estimate
 
 _SHOWN = 4
+_GRID_ROWS = 6
+"""How many of a continuous cause's values get a row."""
 _REPLICATES = 100
 """Every run writes a page, so the effects that nobody asked for must cost little."""
 
 
 def page_effects(analysis: Analysis, edges: pd.DataFrame, asked: Sequence[tuple[str, str]]) -> list[Effect]:
-    """Those asked for, or else those along the surest arrows that the best network has too."""
+    """Those asked for, or else those along the largest arrows whose direction can be believed."""
     if asked:
         return [effect(analysis, cause, outcome) for cause, outcome in asked]
-    arrows = edges[edges["directed"] & edges["in_network"]]
+    arrows = edges[edges["directed"] & edges["in_network"] & edges["verdict"].isin(PLAIN_ARROWS)]
     if arrows.empty:
         return []
-    surest = arrows.assign(plain=arrows["verdict"].isin(PLAIN_ARROWS), sound=arrows["verdict"] != "suspect")
-    surest = surest.sort_values(["plain", "sound", "probability"], ascending=False).head(_SHOWN)
-    return effects(analysis, list(zip(surest["from"], surest["to"], strict=True)), replicates=_REPLICATES)
+    sizes = arrows["weight"].abs()
+    largest = arrows.loc[sizes.sort_values(ascending=False, kind="stable").index[:_SHOWN]]
+    return effects(analysis, list(zip(largest["from"], largest["to"], strict=True)), replicates=_REPLICATES)
 
 
-def effect_chart(found: Effect) -> Drawing:
-    chart = draw_effect(found.effects, found.cause, found.outcome, found.cause.levels.index(found.reference))
-    return titled(chart, f"{found.cause.name} → {found.outcome.name}", FONT_SIZE)
-
-
-def effect_figure(analysis: Analysis, cause: str, outcome: str, reference: Level | None) -> Drawing:
-    found = effect(analysis, cause, outcome, reference)
-    for notice in found.notices:
-        log.info("%s", terminal_text(notice))
-    return effect_chart(found)
+def effect_rows(found: Effect) -> list[dict[str, Any]]:
+    """One for each level of the cause. `bar` has the places of zero, the effect and its bounds, in percent."""
+    average = found.average.dropna(subset="effect")
+    if found.cause.continuous:
+        average = average.iloc[np.unique(np.linspace(0, len(average) - 1, _GRID_ROWS).round().astype(int))]
+    values = np.column_stack([np.zeros(len(average)), average[["effect", "lower", "upper"]].to_numpy(dtype=float)])
+    known = np.nan_to_num(values)
+    places = 3 + 94 * (values - known.min(initial=0)) / ((known.max(initial=0) - known.min(initial=0)) or 1)
+    shares = found.effects.groupby("cause_level")[["effect", "lower", "upper"]]
+    return [
+        {
+            "level": found.cause.labels[found.cause.levels.index(level)],
+            "change": estimate(*numbers[1:]),
+            "bar": bar.round(1).tolist(),
+            "answers": [estimate(*row) for row in shares.get_group(level).to_numpy()] if found.outcome.levels else [],
+        }
+        for level, numbers, bar in zip(average["cause_level"], values, places, strict=True)
+    ]

@@ -1,18 +1,27 @@
 """One entry to every figure and file format."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from obn_dist.analysis.consensus import Threshold
+import pandas as pd
+
+from obn_dist.analysis.consensus import Consensus, Threshold
 from obn_dist.analysis.record import Analysis
 from obn_dist.command_settings import FIGURE_FORMATS, FORMATS
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text, refuse_existing, write_file
 from obn_dist.report import graph_files
 from obn_dist.report.bif import bif
-from obn_dist.report.figure import chosen_network, plot, plot_panels, save
+from obn_dist.report.cast import chosen_network
+
+_GRAPH_WRITERS: dict[str, Callable[[Analysis, Consensus], str | bytes]] = {
+    "bnlearn": graph_files.model_string,
+    "dagitty": graph_files.dagitty,
+    "dot": graph_files.dot,
+    "graphml": graph_files.graphml,
+}
 
 
 def export(
@@ -21,6 +30,7 @@ def export(
     format: str | None = None,
     *,
     overwrite: bool = False,
+    differences: pd.DataFrame | None = None,
     **options: Any,
 ) -> None:
     """The format defaults to the file's ending. Several groups can be exported as one figure."""
@@ -37,6 +47,8 @@ def export(
     refuse_existing(path, overwrite)
 
     dpi, kind = options.pop("dpi", None), options.get("kind")
+    if isinstance(analysis, Mapping) or format in FIGURE_FORMATS:
+        from obn_dist.report.figure import plot, plot_panels, save  # Loads matplotlib, which is slow.
     if isinstance(analysis, Mapping):
         if (
             format not in FIGURE_FORMATS
@@ -47,7 +59,12 @@ def export(
                 "This result has several groups, which go together only into a figure of their networks. "
                 "For anything else, export one group: its folder is under groups/."
             )
-        save(plot_panels(analysis, options.get("threshold"), best=kind == "best"), path, format, dpi)
+        save(
+            plot_panels(analysis, options.get("threshold"), best=kind == "best", differences=differences),
+            path,
+            format,
+            dpi,
+        )
     elif format in FIGURE_FORMATS:
         save(plot(analysis, **options), path, format, dpi)
     else:
@@ -61,12 +78,11 @@ def _content(analysis: Analysis, format: str, kind: str | None, threshold: Thres
         return graph_files.strength_table(analysis)
     unchosen = kind is None and threshold is None
     if format in ("csv", "parquet"):
+        graph_files.note_traits(analysis, "The edge table")
         table = analysis.edges if unchosen else chosen_network(analysis, kind or "network", threshold).edges
         return csv_text(table) if format == "csv" else table.to_parquet(index=False)
     if format == "bnlearn":
         # A consensus often has an edge without a direction, which a model string cannot hold.
-        return graph_files.model_string(chosen_network(analysis, "best" if unchosen else kind or "network", threshold))
+        kind = "best" if unchosen else kind
     network = chosen_network(analysis, kind or "network", threshold)
-    if format == "dagitty":
-        return graph_files.dagitty(network)
-    return graph_files.dot(analysis, network) if format == "dot" else graph_files.graphml(analysis, network)
+    return _GRAPH_WRITERS[format](analysis, network)

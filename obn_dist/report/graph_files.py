@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from io import BytesIO
 from itertools import permutations
 
@@ -12,13 +13,14 @@ from obn_dist.analysis.consensus import Consensus
 from obn_dist.analysis.record import Analysis
 from obn_dist.errors import InputError
 from obn_dist.files import csv_text
+from obn_dist.report.cast import best_loadings, trait_names, with_traits
 from obn_dist.report.drawing import UNPRINTABLE, printable
 from obn_dist.report.layout import boxed_groups
-from obn_dist.report.style import EDGE_STYLES, FONTS, RULE, SHADE, edge_width
+from obn_dist.report.style import FONTS, RULE, SHADE, EdgeStyle, edge_style, loading_style
 
 log = logging.getLogger(__name__)
 
-_SHARES = ("strength", "probability", "direction")
+_NUMBERS = ("strength", "probability", "direction", "weight")
 
 
 def _spellings(names: Sequence[str], unsafe: str, format: str) -> dict[str, str]:
@@ -40,9 +42,37 @@ def _quoted(text: str) -> str:
     return '"' + text.replace('"', '\\"') + '"'
 
 
+def _numbers(edge: dict) -> dict[str, float]:
+    return {name: edge[name] for name in _NUMBERS if pd.notna(edge.get(name))}
+
+
 def _edge_facts(edge: dict) -> dict[str, str]:
-    shares = {share: f"{edge[share]:.6g}" for share in _SHARES if pd.notna(edge[share])}
-    return {"verdict": edge["verdict"], **shares}
+    return {"verdict": edge["verdict"], **{name: f"{value:.6g}" for name, value in _numbers(edge).items()}}
+
+
+def _edges(analysis: Analysis, network: Consensus) -> list[dict]:
+    return with_traits(analysis, network.edges, network).to_dict("records")
+
+
+def refuse_traits(analysis: Analysis, format: str) -> None:
+    """Without its traits, the network would say that their items are unrelated."""
+    if trait_names(analysis):
+        raise InputError(
+            f"{format} cannot hold hidden traits, and this result has {len(trait_names(analysis))}. Export dagitty, "
+            "GraphML or DOT, which can, or learn again with --traits none."
+        )
+
+
+def note_traits(analysis: Analysis, format: str) -> None:
+    if trait_names(analysis):
+        log.warning(
+            "%s holds only the edges between items. The traits are in loadings.arrow and trait_edges.arrow.", format
+        )
+
+
+def _note_style(analysis: Analysis, format: str) -> None:
+    if analysis.summary.get("response_style"):
+        log.warning("%s leaves out the response style, which bears on every rating scale.", format)
 
 
 def _attribute_list(attributes: dict[str, str]) -> str:
@@ -60,30 +90,43 @@ def require_directions(edges: pd.DataFrame, format: str) -> None:
 
 
 def dot(analysis: Analysis, network: Consensus) -> str:
-    """For Graphviz, styled as the figures are."""
+    """For Graphviz, styled as the figures are, and like them with the main loadings only."""
+    _note_style(analysis, "DOT")
+    traits, loadings = trait_names(analysis), best_loadings(analysis).query("main")
     # A backslash escapes a quote, and readers differ on whether it escapes itself.
-    spelled = _spellings(network.names, r"\\", "DOT")
+    spelled = _spellings([*network.names, *traits], r"\\", "DOT")
+    ids = {name: _quoted(spelling) for name, spelling in spelled.items()}
     lines = [f"graph {_attribute_list({'fontname': FONTS[0]})}"]
     lines.append(f"node {_attribute_list({'shape': 'box', 'style': 'rounded', 'fontname': FONTS[0]})}")
+    lines += [f"{ids[trait]} {_attribute_list(_label(trait) | {'shape': 'ellipse'})}" for trait in traits]
     members: dict[str, list[str]] = {}
     for item, group in zip(analysis.items, boxed_groups(analysis.items), strict=True):
-        members.setdefault(group, []).append(f"{_quoted(spelled[item.name])} {_attribute_list(_label(item.name))}")
+        members.setdefault(group, []).append(f"{ids[item.name]} {_attribute_list(_label(item.name))}")
     lines += members.pop("", [])
     for number, (group, nodes) in enumerate(members.items()):
         look = _attribute_list(_label(group) | {"color": RULE, "bgcolor": SHADE})
         lines += [f"subgraph cluster_{number} {{", f"  graph {look}", *(f"  {node}" for node in nodes), "}"]
-    for edge in network.edges.to_dict("records"):
-        style = EDGE_STYLES[edge["verdict"]]
-        attributes = _edge_facts(edge) | {
+    for trait, item, loading in loadings[["trait", "item", "loading"]].itertuples(index=False):
+        attributes = {"loading": f"{loading:.6g}"} | _line(loading_style(loading))
+        lines.append(f"{ids[trait]} -> {ids[item]} {_attribute_list(attributes)}")
+    for edge in _edges(analysis, network):
+        style, facts = edge_style(edge), _edge_facts(edge)
+        # To Graphviz, "weight" is how hard an edge pulls, and cannot be negative.
+        attributes = {"standardised_weight" if name == "weight" else name: value for name, value in facts.items()}
+        attributes |= {
             "dir": "forward" if edge["directed"] else "none",
             "arrowhead": "normal" if style.plain else "empty",
-            "style": "solid" if style.plain else "dashed" if edge["verdict"] == "undetermined" else "dotted",
-            "color": style.colour,
-            "penwidth": f"{1.5 * edge_width(edge['strength']):.2f}",
         }
-        source, target = (_quoted(spelled[edge[end]]) for end in ("from", "to"))
-        lines.append(f"{source} -> {target} {_attribute_list(attributes)}")
+        lines.append(f"{ids[edge['from']]} -> {ids[edge['to']]} {_attribute_list(attributes | _line(style))}")
     return "".join(["digraph network {\n", *(f"  {line}\n" for line in lines), "}\n"])
+
+
+def _line(style: EdgeStyle) -> dict[str, str]:
+    return {
+        "style": "dashed" if style.dashes else "solid",
+        "color": style.colour,
+        "penwidth": f"{1.5 * style.width:.2f}",
+    }
 
 
 def _label(text: str) -> dict[str, str]:
@@ -91,36 +134,52 @@ def _label(text: str) -> dict[str, str]:
     return {"label": printable(text).replace("\\", "\\\\").replace("&", "&amp;")}
 
 
-def dagitty(network: Consensus) -> str:
+def dagitty(analysis: Analysis, network: Consensus) -> str:
+    """Traits are latent nodes. Every loading is there, since each opens a path."""
+    _note_style(analysis, "dagitty")
+    traits, edges = trait_names(analysis), _edges(analysis, network)
     # A backslash escapes a quote but not itself, and a node called "graph" holds the graph's options.
-    spelled = _spellings(network.names, r'\\(?="|$)|^g(?=raph$)', "dagitty")
-    lines = [_quoted(name) for name in spelled.values()]
-    for edge in network.edges.to_dict("records"):
-        ends = (" -> " if edge["directed"] else " -- ").join(_quoted(spelled[edge[end]]) for end in ("from", "to"))
-        lines.append(f"{ends} {_attribute_list(_edge_facts(edge))}")
-    return "\n".join([f"{'dag' if network.edges['directed'].all() else 'pdag'} {{", *lines, "}\n"])
+    spelled = _spellings([*network.names, *traits], r'\\(?="|$)|^g(?=raph$)', "dagitty")
+    ids = {name: _quoted(spelling) for name, spelling in spelled.items()}
+    lines = [*(ids[name] for name in network.names), *(f"{ids[trait]} [latent]" for trait in traits)]
+    for trait, item, loading in best_loadings(analysis)[["trait", "item", "loading"]].itertuples(index=False):
+        lines.append(f"{ids[trait]} -> {ids[item]} {_attribute_list({'loading': f'{loading:.6g}'})}")
+    for edge in edges:
+        mark = "->" if edge["directed"] else "--"
+        lines.append(f"{ids[edge['from']]} {mark} {ids[edge['to']]} {_attribute_list(_edge_facts(edge))}")
+    return "\n".join([f"{'dag' if all(edge['directed'] for edge in edges) else 'pdag'} {{", *lines, "}\n"])
 
 
 def graphml(analysis: Analysis, network: Consensus) -> bytes:
     """Few programs read a mixed graph, so an undirected edge goes both ways with `directed` false."""
     import networkx as nx
 
-    spelled = _spellings(network.names, "(?!)", "GraphML")
+    _note_style(analysis, "GraphML")
+    spelled = _spellings([*network.names, *trait_names(analysis)], "(?!)", "GraphML")
     graph = nx.DiGraph()
     for item in analysis.items:
-        graph.add_node(
-            spelled[item.name], label=spelled[item.name], text=printable(item.text), group=printable(item.group)
+        name = spelled[item.name]
+        graph.add_node(name, label=name, kind="item", text=printable(item.text), group=printable(item.group))
+    for trait in analysis.summary.get("traits", ()):
+        name = spelled[trait["name"]]
+        graph.add_node(name, label=name, kind="trait", reliability=trait["reliability"])
+    for row in best_loadings(analysis).to_dict("records"):
+        graph.add_edge(
+            spelled[row["trait"]], spelled[row["item"]], directed=True, loading=row["loading"], main=row["main"]
         )
-    for source, target, edge in network.network.edges(data=True):
-        known = {name: edge[name] for name in ("directed", "verdict", *_SHARES) if pd.notna(edge[name])}
+    edges = replace(network, edges=with_traits(analysis, network.edges, network)).network.edges(data=True)
+    for source, target, edge in edges:
+        known = {"directed": edge["directed"], "verdict": edge["verdict"], **_numbers(edge)}
         graph.add_edge(spelled[source], spelled[target], **known)
     buffer = BytesIO()
     nx.write_graphml(graph, buffer, named_key_ids=True)
     return buffer.getvalue()
 
 
-def model_string(network: Consensus) -> str:
+def model_string(analysis: Analysis, network: Consensus) -> str:
     """For bnlearn's `model2network`."""
+    refuse_traits(analysis, "A model string")
+    _note_style(analysis, "A model string")
     require_directions(network.edges, "A model string")
     spelled = _spellings(network.names, r"[][|:]", "A model string")
     parents = network.edges.groupby("to")["from"].agg(lambda names: "|" + ":".join(spelled[name] for name in names))
@@ -130,6 +189,7 @@ def model_string(network: Consensus) -> str:
 def strength_table(analysis: Analysis) -> str:
     """As bnlearn's `boot.strength` gives it: a row for every ordered pair, seen or not."""
     require_resamples(analysis, "A strength table")
+    note_traits(analysis, "A strength table")
     matrix = analysis.probabilities
     table = pd.DataFrame(permutations(analysis.names, 2), columns=["from", "to"])
     sources, targets = (matrix.index.get_indexer(table[end]) for end in ("from", "to"))

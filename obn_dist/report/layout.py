@@ -1,15 +1,20 @@
-"""Where each item stands: labels never overlap, groups get boxes of their own, and few edges cross."""
+"""Where each node stands: labels never overlap, tiers run downwards, and traits and groups get boxes of their own."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import inf
+from statistics import median_low
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from obn_dist.arrays import Floats, Ints
+from obn_dist.report.cast import COVARIATES, Cast
 from obn_dist.report.drawing import short_labels, widest
 from obn_dist.report.embedding import embed, partition, spread
+from obn_dist.report.rings import reorder, ring
 from obn_dist.report.style import FONT_SIZE, LINE_HEIGHT
 from obn_dist.report.untangling import untangle
 from obn_dist.survey.items import Item
@@ -17,29 +22,34 @@ from obn_dist.survey.items import Item
 _BOX_GAP = 4.0
 _INSET = np.array([9.0, 22.0, -9.0, -10.0])
 """From a group's frame to the room for its items; its title is on top."""
+_OUTWARD = np.array([-1, -1, 1, 1])
+
+
+class Box(NamedTuple):
+    tier: float
+    """Infinite for what is in none."""
+    group: str = ""
+    trait: str = ""
+
+    @property
+    def title(self) -> str:
+        tier = "" if self.tier == inf else "Covariates" if self.tier == COVARIATES else f"Tier {self.tier}"
+        return ": ".join(filter(None, [tier, self.group]))
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    items: tuple[Item, ...]
+    cast: Cast
     labels: list[list[str]]
     centres: Floats
     halves: Floats
     """Half the width and half the height of each label's outline."""
-    boxes: dict[str, Floats]
-    """Each group's left, top, right and bottom."""
+    boxes: dict[Box, Floats]
+    """Each one's left, top, right and bottom."""
     width: float
     height: float
     ink: float = 1
     """A factor on the width of lines, which are finer in a dense network."""
-
-    def ends(self, edges: pd.DataFrame) -> Ints:
-        return _ends(self.items, edges)
-
-
-def _ends(items: Sequence[Item], edges: pd.DataFrame) -> Ints:
-    names = pd.Index([item.name for item in items])
-    return np.column_stack([names.get_indexer(edges["from"]), names.get_indexer(edges["to"])])
 
 
 def boxed_groups(items: Sequence[Item]) -> list[str]:
@@ -48,48 +58,89 @@ def boxed_groups(items: Sequence[Item]) -> list[str]:
     return [item.group if 1 < sizes[item.group] < len(items) else "" for item in items]
 
 
-def arrange(items: Sequence[Item], networks: Iterable[pd.DataFrame]) -> Layout:
+def _homes(cast: Cast) -> list[Box]:
+    """Each node's box. A trait keeps its items together, in its own tier or else in their middle one."""
+    homes: dict[str, Box] = {}
+    for trait, items in cast.traits.items():
+        middle = median_low([cast.tiers[name] for name in items if name in cast.tiers] or [inf])
+        tier = cast.tiers.get(trait, middle)
+        homes |= dict.fromkeys([trait, *items], Box(tier, trait=trait))
+    others = [item for item in cast.items if item.name not in homes]
+    for item, group in zip(others, boxed_groups(others), strict=True):
+        tier = cast.tiers.get(item.name, inf)
+        homes[item.name] = Box(tier, "" if tier == COVARIATES else group)
+    return [homes[node.name] for node in cast.nodes]
+
+
+def arrange(cast: Cast, networks: Iterable[pd.DataFrame]) -> Layout:
     """One layout that suits all these tables of edges."""
-    labels = short_labels([item.name for item in items], characters=20, lines=3)
+    count = len(cast.nodes)
+    labels = short_labels([item.name for item in cast.items], characters=20, lines=3)
+    labels += short_labels(list(cast.traits), characters=16, lines=3)
     halves = np.array([(widest(label) / 2 + 4, len(label) * FONT_SIZE * LINE_HEIGHT / 2 + 2) for label in labels])
-    joined = np.zeros((len(items), len(items)))
+    halves[len(cast.items) :] = halves[len(cast.items) :] * (1.1, 1) + (3, 4)
+    joined = np.zeros((count, count))
     for edges in networks:
-        np.maximum.at(joined, tuple(_ends(items, edges).T), edges["strength"].fillna(1).to_numpy())
+        np.maximum.at(joined, tuple(cast.ends(edges).T), edges["strength"].fillna(1).to_numpy())
     joined = _ties(np.maximum(joined, joined.T))
     edge_count = np.count_nonzero(joined) / 2
 
-    groups, membership = np.unique(boxed_groups(items), return_inverse=True)
-    members = [np.flatnonzero(membership == group) for group in range(len(groups))]
-    cells = [2 * halves[positions].max(axis=0) + (8, 8) for positions in members]
-    room = np.interp(edge_count / len(items), (1.5, 3), (48, 62)) * np.interp(len(items), (25, 135), (1, 0.8))
-    sizes = np.array([len(positions) for positions in members])
-    areas = (sizes + np.sqrt(sizes) / 2) * (np.array(cells) + room - 8).prod(axis=1)
-    anchors = _group_anchors(joined, membership, sizes)
-
-    # A large network takes the shape of a whole page, so that its labels survive shrinking to one.
-    aspect = np.interp(len(items), (25, 80), (1.3, 0.82))
-    extent = np.sqrt(areas.sum() * np.array([aspect, 1 / aspect]))
-    while True:
-        frames = partition(anchors, areas, np.array([0, 0, *extent]))
-        rooms = frames + np.where(groups[:, None] != "", _INSET, (4, 4, -4, -4))
-        slots = [_slots(bounds, cell) for bounds, cell in zip(rooms, cells, strict=True)]
-        cramped = np.array([len(free) for free in slots]) < sizes
-        if not cramped.any():
-            break
-        areas[cramped] *= 1.1
-        extent *= 1.02
+    homes = _homes(cast)
+    boxes = sorted(set(homes))
+    membership = np.array([boxes.index(home) for home in homes])
+    # Traits are the last nodes, so each is the last of its box.
+    members = [np.flatnonzero(membership == box) for box in range(len(boxes))]
+    room = np.interp(edge_count / count, (1.5, 3), (48, 62)) * np.interp(count, (25, 135), (1, 0.8))
+    frames, rooms, slots = _frames(boxes, [halves[own] for own in members], _group_anchors(joined, membership), room)
+    extent = frames[:, 2:].max(axis=0)
 
     centres = ((rooms[:, :2] + rooms[:, 2:]) / 2)[membership]
-    for positions, bounds, free in zip(members, rooms, slots, strict=True):
-        centres[positions] = _nearest_slots(_wishes(joined, positions, centres, bounds), free)
     limits = rooms[membership] + np.hstack([halves, -halves])
-    centres = untangle(centres, halves, limits, joined, spacing=np.sqrt(extent.prod() / len(items)))
-    for positions in members:
-        centres[positions] = _stretched(centres[positions], limits[positions])
-    outlines = frames + _BOX_GAP * np.array([1, 1, -1, -1])
-    boxes = {str(group): outline for group, outline in zip(groups, outlines, strict=True) if group}
+    for box, own, bounds, free in zip(boxes, members, rooms, slots, strict=True):
+        if box.trait:
+            centres[own] = free
+            limits[own] = np.hstack([free, free])
+        else:
+            centres[own] = _nearest_slots(_wishes(joined, own, centres, bounds), free)
+    rings = [own[:-1] for box, own in zip(boxes, members, strict=True) if box.trait]
+    centres = untangle(centres, halves, limits, joined, spacing=np.sqrt(extent.prod() / count))
+    for box, own in zip(boxes, members, strict=True):
+        if not box.trait:
+            centres[own] = _stretched(centres[own], limits[own])
+    for own in rings * 2:
+        centres[own] = reorder(own, centres, joined)
+    outlines = {box: frame - _BOX_GAP * _OUTWARD for box, frame in zip(boxes, frames, strict=True) if box != Box(inf)}
     ink = float(np.interp(edge_count, (40, 100, 400), (1, 0.75, 0.6)))
-    return Layout(tuple(items), labels, centres, halves, boxes, extent[0], extent[1], ink)
+    return Layout(cast, labels, centres, halves, outlines, extent[0], extent[1], ink)
+
+
+def _frames(
+    boxes: Sequence[Box], halves: Sequence[Floats], anchors: Floats, room: float
+) -> tuple[Floats, Floats, list[Floats]]:
+    """Each box's frame, the room within it, and the places there. They grow until every label has a place."""
+    cells = np.array([2 * own.max(axis=0) + (8, 8) for own in halves])
+    sizes, tiers = np.array([len(own) for own in halves]), np.array([box.tier for box in boxes])
+    areas = (sizes + np.sqrt(sizes) / 2) * (cells + room - 8).prod(axis=1)
+    areas *= np.where([bool(box.trait) for box in boxes], 0.55, 1)
+    insets = np.array([_INSET if box.title else -(10 if box.trait else 4) * _OUTWARD for box in boxes])
+    # A large network takes the shape of a whole page, so that its labels survive shrinking to one.
+    aspect = np.interp(sizes.sum(), (25, 80), (1.3, 0.82))
+    frames = np.empty((len(boxes), 4))
+    while True:
+        width, top = np.sqrt(areas.sum() * aspect), 0.0
+        for tier in np.unique(tiers):
+            band = tiers == tier
+            bottom = top + areas[band].sum() / width
+            frames[band], top = partition(anchors[band], areas[band], np.array([0, top, width, bottom])), bottom
+        rooms = frames + insets
+        slots = [
+            ring(bounds, own) if box.trait else _slots(bounds, cell)
+            for box, bounds, own, cell in zip(boxes, rooms, halves, cells, strict=True)
+        ]
+        cramped = np.array([len(free) for free in slots]) < sizes
+        if not cramped.any():
+            return frames, rooms, slots
+        areas *= np.where(cramped, 1.08, 1.005)
 
 
 def _ties(strengths: Floats) -> Floats:
@@ -98,8 +149,8 @@ def _ties(strengths: Floats) -> Floats:
     return ties / ties[ties > 0].mean() if ties.any() else ties
 
 
-def _group_anchors(joined: Floats, membership: Ints, sizes: Ints) -> Floats:
-    belongs = np.eye(len(sizes))[membership]
+def _group_anchors(joined: Floats, membership: Ints) -> Floats:
+    belongs = np.eye(membership.max() + 1)[membership]
     return embed(np.sqrt(belongs.T @ joined @ belongs))
 
 

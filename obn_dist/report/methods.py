@@ -1,9 +1,13 @@
 """A methods paragraph that says what this run did, ready to adapt for a paper."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from obn_dist.analysis.record import Analysis
+from obn_dist.analysis.verdicts import RULE
 from obn_dist.catalogue import METHODS
+from obn_dist.reading.names import matching
+from obn_dist.report.wording import comparison, counted, percent, series
 from obn_dist.settings import Settings
 from obn_dist.version import __version__
 
@@ -50,46 +54,128 @@ class Methods:
     paragraph: str
     assumptions: str
     references: list[str]
+    rule: str
+    """The paragraph's words for the threshold, which the page replaces as its slider moves."""
 
 
-def describe(analysis: Analysis, rule: str, rows: int, groups: int = 0) -> Methods:
-    """`rule` is the consensus's. With `groups`, the analysis stands for each of that many."""
-    settings = analysis.settings
-    method = METHODS[settings.method]
+def describe(analyses: Sequence[Analysis], rule: str, tested: bool = False) -> Methods:
+    """Of one analysis, or of all the groups of a run, which may have been `tested`. `rule` is the consensus's."""
+    analysis, settings = analyses[0], analyses[0].settings
+    method, groups = METHODS[settings.method], len(analyses) if len(analyses) > 1 else 0
     version = analysis.summary.get("versions", {}).get("obn_dist", __version__)
+    rows, covariates = _total(analyses, "rows_used"), analysis.summary.get("covariates", ())
     if groups:
         apart = f", separately in each of {groups} groups by {settings.grouping_name}"
     else:
         apart = f" with {settings.grouping_name} = {analysis.summary['group']}" if settings.by else ""
+    rule += f", as in {_SCUTARI}" if "estimated" in rule else ""
     citation = method.citation.partition("), ")[0] + ")"
     sentences = [
-        f"We analysed {len(analysis.items)} items from {rows:,} respondents{apart}, using obn_dist {version} "
-        f"(seed {settings.seed}). The method ({method.title}) follows {citation}.",
+        f"We analysed {counted(len(analysis.items) - len(covariates), 'item')} from {rows:,} respondents{apart}, "
+        f"using obn_dist {version} (seed {settings.seed}).",
+        *_recoding(analysis),
+        *_gaps(analyses),
+        _design(analyses),
+        f"The method ({method.title}) follows {citation}.",
         *_tuning(settings),
         _DETAILS.get(settings.method, "").format(
             link=settings.link, criterion=_CRITERIA[settings.criterion], search=_search(settings)
         ),
+        *_hidden(analysis, groups),
+        f"As covariates, {series(covariates)} could be causes but never effects." if covariates else "",
         *_constraints(settings),
         _limit_by_size(analysis, groups),
-        *_data(settings),
         *_resampling(settings, rule),
         _verdicts(settings),
+        *(_group_tests(analysis) if tested else ()),
     ]
     paragraph = " ".join(filter(None, sentences))
     references = {citation: f"{method.citation}."} | _REFERENCES
     cited = sorted(entry for key, entry in references.items() if key in paragraph)
-    return Methods(paragraph, _assumptions(settings), cited)
+    return Methods(paragraph, _assumptions(analysis), cited, rule)
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def _total(analyses: Sequence[Analysis], count: str) -> int:
+    return round(sum(analysis.summary[count] for analysis in analyses))
+
+
+def _recoding(analysis: Analysis) -> Iterator[str]:
+    """What the codebook did to the columns that were analysed."""
+    codebook, reversed_items = analysis.settings.codebook, []
+    for key, own in codebook.columns.items() if codebook else ():
+        wanted = [own.name] if own.name else [key, *own.also]
+        if not (names := [name for pattern in wanted for name in matching(pattern, analysis.names)]):
+            continue
+        if own.cut:
+            yield f"We cut {series(names)} into levels at {series(map(str, own.cut))}."
+        if merged := [series(map(str, level)) for level in own.levels or () if isinstance(level, tuple) and level[1:]]:
+            yield f"In {series(names)}, we merged the answers {'; '.join(merged)}."
+        reversed_items += names if own.reverse else []
+    if reversed_items:
+        yield f"We reversed the scale of {series(dict.fromkeys(reversed_items))}."
+
+
+def missing_answers(analyses: Sequence[Analysis]) -> str:
+    """How much was imputed or dropped. Results of format 1 did not keep the share."""
+    settings, used = analyses[0].settings, _total(analyses, "rows_used")
+    if settings.missing == "drop":
+        return "Respondents with any missing answer were left out."
+    how = f"imputed from an ordinal model{', afresh in each resample' if settings.bootstrap else ''}"
+    if any("missing" not in analysis.summary for analysis in analyses):
+        return f"Any missing answers were {how}."
+    share = sum(own.summary["missing"]["share"] * own.summary["rows_used"] for own in analyses) / used
+    rows = sum(own.summary["missing"]["rows"] for own in analyses)
+    if not rows:
+        return "No answer was missing."
+    return f"Of all answers, {percent(share)} were missing, in {counted(rows, 'respondent')}. They were {how}."
+
+
+def _gaps(analyses: Sequence[Analysis]) -> Iterator[str]:
+    read, used = _total(analyses, "rows_read"), _total(analyses, "rows_used")
+    if read > used:
+        yield f"That is after leaving out {read - used:,} of {read:,} rows ({percent(1 - used / read)})."
+    yield missing_answers(analyses)
+
+
+def _design(analyses: Sequence[Analysis]) -> str:
+    settings = analyses[0].settings
+    columns = {"weights": settings.weights, "strata": settings.strata, "clusters": settings.clusters}
+    if not (design := [f"{role} ({column})" for role, column in columns.items() if column]):
+        return "Respondents were taken as independent and unweighted, so their number is the effective sample size."
+    sizes = series(f"{analysis.summary['effective_size']:,.0f}" for analysis in analyses)
+    size = f"effective sample sizes of {sizes}" if len(analyses) > 1 else f"an effective sample size of {sizes}"
+    return f"{'Every likelihood was weighted. ' * bool(settings.weights)}The sampling {series(design)} gave {size}."
+
+
+def _hidden(analysis: Analysis, groups: int) -> Iterator[str]:
+    settings, traits = analysis.settings, analysis.summary.get("traits", ())
+    style, gain = analysis.summary.get("response_style"), analysis.summary.get("details", {}).get("gain_over_plain")
+    if traits:
+        chosen = {
+            "auto": "Their number was chosen by the same score, with the traits integrated out",
+            "groups": "They were the scales that the analyst named",
+        }.get(str(settings.traits), "Their number was fixed by the analyst")
+        yield (
+            f"We extended the model by {counted(len(traits), 'latent trait')}, normally distributed and learned "
+            f"together with the edges by stochastic structural EM. {chosen}{', on the pooled groups' * bool(groups)}. "
+            "Loadings are standardised, and a trait's reliability is the share of its variance that the answers reveal."
+        )
+        if len(traits) > 1:
+            yield "Edges among traits were read from their correlations, up to the equivalence class."
+    elif settings.traits == "auto":
+        yield "We looked for latent traits, and kept none, since none improved the score."
+    if style:
+        strength = "" if groups else f" (strength {style:.2f})"
+        yield f"A latent response style let each respondent favour or avoid the ends of all rating scales{strength}."
+    if gain is not None:
+        yield f"This model scored {comparison(gain)} than the network with nothing latent."
 
 
 def _search(settings: Settings) -> str:
     if settings.search == "order":
-        return f"a search over orders of the items, with {_counted(settings.restarts, 'round')} of perturbation"
+        return f"a search over orders of the items, with {counted(settings.restarts, 'round')} of perturbation"
     if settings.search == "hill-climb":
-        others = f" and {_counted(settings.restarts - 1, 'random graph')}" if settings.restarts > 1 else ""
+        others = f" and {counted(settings.restarts - 1, 'random graph')}" if settings.restarts > 1 else ""
         return f"hill climbing from the empty graph{others}"
     return "an exact search"
 
@@ -110,11 +196,15 @@ def _tuning(settings: Settings) -> list[str]:
 def _constraints(settings: Settings) -> list[str]:
     stated = []
     if known := settings.constraints:
-        counts = {"ordered tier": known.ordering, "forbidden edge": known.forbidden, "required edge": known.required}
-        stated = [_counted(len(listed), noun) for noun, listed in counts.items() if listed]
+        counts = {"forbidden edge": known.forbidden, "required edge": known.required}
+        stated = [counted(len(listed), noun) for noun, listed in counts.items() if listed]
     if settings.max_parents is not None:
         stated.append(f"a limit of {settings.max_parents} on each item's direct causes")
-    return [f"Prior knowledge was imposed: {', '.join(stated)}."] if stated else []
+    sentences = [f"Prior knowledge was imposed: {', '.join(stated)}."] if stated else []
+    if known and known.ordering:
+        tiers = "; ".join(f"({at}) {', '.join(names)}" for at, names in enumerate(known.ordering, 1))
+        sentences.append(f"No edge could point to an earlier one of these tiers: {tiers}.")
+    return sentences
 
 
 def _limit_by_size(analysis: Analysis, groups: int) -> str:
@@ -125,47 +215,41 @@ def _limit_by_size(analysis: Analysis, groups: int) -> str:
     return f"Given the sample size, an item could have at most {limit} direct causes." if limit else ""
 
 
-def _data(settings: Settings) -> list[str]:
-    if settings.missing == "drop":
-        sentences = ["Respondents with any missing answer were left out."]
-    else:
-        afresh = ", afresh in each resample" if settings.bootstrap else ""
-        sentences = [f"Any missing answers were imputed from an ordinal model{afresh}."]
-    columns = {"weights": settings.weights, "strata": settings.strata, "clusters": settings.clusters}
-    if design := [f"{role} ({column})" for role, column in columns.items() if column]:
-        listed = " and ".join(filter(None, [", ".join(design[:-1]), design[-1]]))
-        weighted = "Every likelihood was weighted. " if settings.weights else ""
-        sentences.append(f"{weighted}The sampling {listed} determined the effective sample size.")
-    return sentences
-
-
 def _resampling(settings: Settings, rule: str) -> list[str]:
     if not settings.bootstrap:
         return ["The data were not resampled, so the network shown is one estimate, of unknown stability."]
     drawn = f", drawn by the rescaled bootstrap of {_RAO}" if settings.strata or settings.clusters else ""
-    estimated = f", as in {_SCUTARI}" if "estimated" in rule else ""
     return [
         f"Following {_FRIEDMAN}, the network was learned anew on each of {settings.bootstrap:,} bootstrap "
         f"resamples{drawn}. The strength of a pair of items is the share of resamples that join them, and the "
         "probability of an edge the share that join them in its direction; the Monte Carlo standard error of either "
-        f"is at most {0.5 / settings.bootstrap**0.5:.3f}. The consensus network holds the pairs with {rule}{estimated}."
+        f"is at most {0.5 / settings.bootstrap**0.5:.3f}. The consensus network holds the pairs with {rule}."
     ]
 
 
 def _verdicts(settings: Settings) -> str:
     if not METHODS[settings.method].orients:
         return "The method identifies a network only up to its equivalence class, so some edges have no direction."
-    return (
-        "An edge was called directed only if the resamples agreed on its direction and it fitted clearly better than "
-        "a rival model in which the two items share a hidden cause."
+    return RULE
+
+
+def _group_tests(analysis: Analysis) -> Iterator[str]:
+    yield (
+        "We tested whether each pair's standardised association, given its neighbours in a network of the pooled "
+        "groups, was equal in all groups, with design-based variances and Holm's adjustment, and tested the network "
+        "as a whole."
     )
+    if analysis.summary.get("traits"):
+        yield "We also tested whether the loadings were proportional in all groups, and compared the traits' means."
 
 
-def _assumptions(settings: Settings) -> str:
+def _assumptions(analysis: Analysis) -> str:
+    settings, beyond = analysis.settings, ", other than the traits," if analysis.summary.get("traits") else ""
     gaps = "completely at random" if settings.missing == "drop" else "at random, given the other answers"
     return (
-        "Reading an arrow as a cause assumes that the items have no feedback loops, that no unmeasured variable causes "
-        "two of them, that inclusion in the sample does not depend on them beyond what any weights correct, that the "
+        "Reading an arrow as a cause assumes that the items have no feedback loops, that no unmeasured "
+        f"variable{beyond} causes two of them, "
+        "that inclusion in the sample does not depend on them beyond what any weights correct, that the "
         f"model of each item is about right, and that answers are missing {gaps}. The verdicts probe hidden causes and "
         "the model's fit, but passing is no proof. Strengths measure stability under resampling, and are not the "
         "probability that an edge is real."

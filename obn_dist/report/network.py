@@ -1,124 +1,137 @@
 """Networks as drawings: one alone, or several in one layout."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from math import ceil, sqrt
 
+import numpy as np
 import pandas as pd
 
+from obn_dist.analysis.consensus import Consensus
 from obn_dist.analysis.record import Analysis
-from obn_dist.report.arrows import Course, arrow, route
-from obn_dist.report.drawing import Drawing, Group, Part, Text, clipped, grid, rectangle, text_width, titled
+from obn_dist.analysis.verdicts import PLAIN_ARROWS
+from obn_dist.report.arrows import arrow, route
+from obn_dist.report.cast import Cast, best_loadings, trait_names, with_traits
+from obn_dist.report.drawing import Drawing, Group, Part, Text, clipped, grid, line, rectangle, text_width, titled
 from obn_dist.report.layout import Layout, arrange
+from obn_dist.report.legend import draw_legend, legend_entries
 from obn_dist.report.style import (
-    EDGE_STYLES,
     FONT_SIZE,
     INK,
     LINE_HEIGHT,
+    MARK,
     MUTED,
     PAPER,
     RULE,
     SHADE,
-    EdgeStyle,
-    edge_width,
+    TRAIT,
+    edge_style,
+    loading_style,
 )
 from obn_dist.survey.items import Item
 
-_SAMPLE_LENGTH = 24
+_LAYERS = {"weak": 0, "suspect": 1, **dict.fromkeys(PLAIN_ARROWS, 3)}
+"""The edges to believe lie on top."""
+_LEAST_WIDTH = 190
+"""That of the legend's longest entry."""
 
 
-def pair_keys(layout: Layout, edges: pd.DataFrame) -> list[str]:
-    """What ties an edge on the page to its row in a table, whichever way either points."""
-    return [f"{min(ends)}-{max(ends)}" for ends in layout.ends(edges).tolist()]
-
-
-def draw_network(layout: Layout, edges: pd.DataFrame, measure: str = "strength", above: float = -1) -> Drawing:
-    """`edges` is a table of pairs. Those whose measure is not above the mark are hidden, for the slider."""
-    columns = (edges[name].tolist() for name in ("verdict", "strength", "directed", measure))
-    rows = zip(pair_keys(layout, edges), route(layout, layout.ends(edges)), *columns, strict=True)
-    arrows = []
-    for row, (key, course, verdict, strength, directed, value) in enumerate(rows):
-        attributes: dict[str, str | int] = {"class": "edge", "data-pair": key, "data-value": str(value)}
-        if value <= above:
+def draw_network(
+    layout: Layout,
+    analysis: Analysis,
+    edges: pd.DataFrame,
+    chosen: Consensus | None = None,
+    marked: pd.DataFrame | None = None,
+) -> Drawing:
+    """`edges` and `marked` are tables of pairs. Edges that the chosen rule omits are hidden, for the slider."""
+    cast, arrows = layout.cast, []
+    rows = zip(cast.pair_keys(edges), route(layout, cast.ends(edges)), edges.to_dict("records"), strict=True)
+    for row, (key, course, edge) in enumerate(rows):
+        attributes: dict[str, str | int] = {"class": "edge", "data-pair": key, "data-row": row}
+        if chosen is not None and edge[chosen.measure] <= chosen.threshold:
             attributes["display"] = "none"
-        shapes = arrow(course, EDGE_STYLES[verdict], layout.ink * edge_width(strength), directed)
-        arrows.append((-list(EDGE_STYLES).index(verdict), -row, Group(shapes, attributes=attributes)))
-    # The edges to believe, and then the strongest, lie on top.
-    parts: list[Part] = [*_boxes(layout), *(group for *_, group in sorted(arrows)), *_box_titles(layout)]
-    parts += [_node(layout, position) for position in range(len(layout.items))]
-    return Drawing(layout.width, layout.height, parts, f"A network of {len(layout.items)} items")
+        shapes = arrow(course, edge_style(edge, layout.ink), edge["directed"])
+        arrows.append((_LAYERS.get(edge["verdict"], 2), -row, Group(shapes, attributes=attributes)))
+    present = {*analysis.names, *trait_names(analysis)}
+    parts = [
+        *_boxes(layout),
+        *([] if marked is None else _marks(layout, marked)),
+        *_spokes(layout, analysis),
+        *(group for *_, group in sorted(arrows)),
+        *_box_titles(layout),
+        *(_node(layout, position) for position, node in enumerate(cast.nodes) if node.name in present),
+    ]
+    return Drawing(layout.width, layout.height, parts, f"A network of {len(cast.items)} items")
 
 
-def network_figure(items: tuple[Item, ...], edges: pd.DataFrame) -> Drawing:
-    layout = arrange(items, [edges])
-    network = draw_network(layout, edges)
-    return grid([network, draw_legend(edges, network.width, layout.ink)], 1, 4, network.description)
+def network_figure(analysis: Analysis, chosen: Consensus) -> Drawing:
+    edges = with_traits(analysis, chosen.edges, chosen)
+    layout = arrange(Cast.of([analysis]), [edges])
+    network = draw_network(layout, analysis, edges)
+    legend = draw_legend(legend_entries(layout, edges), max(network.width, _LEAST_WIDTH))
+    return grid([network, legend], 1, 4, network.description)
 
 
-def all_items(analyses: Iterable[Analysis]) -> tuple[Item, ...]:
-    return tuple({item.name: item for analysis in analyses for item in analysis.items}.values())
-
-
-def panels_figure(items: tuple[Item, ...], networks: Mapping[str, pd.DataFrame], columns: int | None) -> Drawing:
-    layout = arrange(items, networks.values())
-    panels = [titled(draw_network(layout, edges), title, FONT_SIZE + 5) for title, edges in networks.items()]
+def panels_figure(
+    networks: Mapping[str, tuple[Analysis, Consensus]], columns: int | None, marked: pd.DataFrame | None
+) -> Drawing:
+    tables = {title: with_traits(analysis, chosen.edges, chosen) for title, (analysis, chosen) in networks.items()}
+    layout = arrange(Cast.of(analysis for analysis, _ in networks.values()), tables.values())
+    panels = [
+        titled(draw_network(layout, analysis, tables[title], marked=marked), title, FONT_SIZE + 5)
+        for title, (analysis, _) in networks.items()
+    ]
     sheet = grid(panels, columns or min(ceil(sqrt(len(panels))), 2 + len(panels) // 7), 18)
-    legend = draw_legend(pd.concat(networks.values()), sheet.width, layout.ink)
+    legend = draw_legend(legend_entries(layout, pd.concat(tables.values()), marked), max(sheet.width, _LEAST_WIDTH))
     return grid([sheet, legend], 1, 6, f"{len(panels)} networks in one layout")
-
-
-def draw_legend(edges: pd.DataFrame, width: float, ink: float) -> Drawing:
-    """Only what these edges need, flowed into lines of this width."""
-    entries = []
-    for verdict, style in EDGE_STYLES.items():
-        directed = edges.loc[edges["verdict"] == verdict, "directed"]
-        if len(directed):
-            entries.append((verdict, style, 1.4 * ink, directed.any()))
-    neutral, verdict_count = EdgeStyle(MUTED), len(entries)
-    if not edges["directed"].all():
-        entries.append(("no direction", neutral, 0.7, False))
-    if any(directed and not style.plain for _, style, _, directed in entries):
-        entries.append(("leans this way", neutral, 0.7, True))
-    if edges["strength"].notna().any():
-        entries += [
-            (label, neutral, ink * edge_width(at), False) for label, at in [("strength 0.5", 0.5), ("strength 1", 1)]
-        ]
-
-    parts: list[Part] = []
-    left, middle = 4.0, 8.0
-    lengths = [_SAMPLE_LENGTH + 12 + text_width(label) for label, *_ in entries]
-    for at, (label, style, thickness, directed) in enumerate(entries):
-        # What follows the verdicts moves to the next line as a whole.
-        needed = sum(lengths[at:]) if at == verdict_count else lengths[at]
-        if left + needed - 8 > width and left > 4:
-            left, middle = 4, middle + 13
-        start = complex(left, middle)
-        parts += arrow(Course((start, start + _SAMPLE_LENGTH / 2, start + _SAMPLE_LENGTH)), style, thickness, directed)
-        parts.append(Text(label, (left + _SAMPLE_LENGTH + 4, middle)))
-        left += lengths[at]
-    return Drawing(width, middle + 8, parts, "Legend")
 
 
 def _boxes(layout: Layout) -> list[Part]:
     return [
-        rectangle(left, top, right - left, bottom - top, SHADE, RULE, radius=5)
-        for left, top, right, bottom in layout.boxes.values()
+        rectangle(left, top, right - left, bottom - top, SHADE, "none" if box.trait else RULE, 16 if box.trait else 5)
+        for box, (left, top, right, bottom) in layout.boxes.items()
     ]
 
 
 def _box_titles(layout: Layout) -> list[Part]:
     parts: list[Part] = []
-    for group, (left, top, right, _) in layout.boxes.items():
-        title = clipped(group, (right - left - 12) / 1.1)
-        parts.append(rectangle(left + 4, top + 4, 1.1 * text_width(title) + 2, 10, SHADE))
-        parts.append(Text(title, (left + 5, top + 9), colour=MUTED, bold=True))
+    for box, (left, top, right, _) in layout.boxes.items():
+        if box.title:
+            title = clipped(box.title, (right - left - 12) / 1.1)
+            parts.append(rectangle(left + 4, top + 4, 1.1 * text_width(title) + 2, 10, SHADE))
+            parts.append(Text(title, (left + 5, top + 9), colour=MUTED, bold=True))
+    return parts
+
+
+def _marks(layout: Layout, marked: pd.DataFrame) -> list[Part]:
+    courses = zip(layout.cast.pair_keys(marked), route(layout, layout.cast.ends(marked)), strict=True)
+    return [
+        Group(arrow(course, MARK, False), attributes={"class": "mark", "data-pair": key}) for key, course in courses
+    ]
+
+
+def _spokes(layout: Layout, analysis: Analysis) -> list[Part]:
+    """The main loadings only. A long survey has many slight ones, which would hide everything else."""
+    cast, parts = layout.cast, list[Part]()
+    for trait, item, loading in best_loadings(analysis)[["trait", "item", "loading"]].itertuples(index=False):
+        if cast.trait_of.get(item) == trait:
+            style, ends = loading_style(loading), np.array([cast.positions[trait], cast.positions[item]])
+            spoke = line(layout.centres[ends].tolist(), style.colour, style.width, style.dashes)
+            parts.append(Group([spoke], attributes={"class": "loading", "data-node": cast.positions[item]}))
     return parts
 
 
 def _node(layout: Layout, position: int) -> Group:
-    item, label = layout.items[position], layout.labels[position]
+    node, label = layout.cast.nodes[position], layout.labels[position]
     (x, y), (across, down) = layout.centres[position].tolist(), layout.halves[position].tolist()
-    outline = rectangle(x - across, y - down, 2 * across, 2 * down, PAPER, INK, radius=4 * item.ordered)
+    if isinstance(node, Item):
+        fill, ink, radius = PAPER, INK, 4.0 * node.ordered
+        tooltip = f"{node.name}: {node.text}" if node.text else node.name
+    else:
+        fill, ink, radius, tooltip = TRAIT, PAPER, min(across, down, 14), f"The trait {node.name}"
+    outline = rectangle(x - across, y - down, 2 * across, 2 * down, fill, INK, radius)
     pitch = FONT_SIZE * LINE_HEIGHT
-    lines = [Text(text, (x, y + (at - (len(label) - 1) / 2) * pitch), "middle") for at, text in enumerate(label)]
-    tooltip = f"{item.name}: {item.text}" if item.text else item.name
-    return Group([outline, *lines], tooltip=tooltip, attributes={"class": "node", "data-item": position})
+    lines = [
+        Text(text, (x, y + (at - (len(label) - 1) / 2) * pitch), "middle", colour=ink, bold=fill == TRAIT)
+        for at, text in enumerate(label)
+    ]
+    return Group([outline, *lines], tooltip=tooltip, attributes={"class": "node", "data-node": position})

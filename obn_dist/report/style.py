@@ -1,7 +1,14 @@
-"""How edges look in every figure. Verdicts differ in line, lightness and arrowhead, and not only in hue."""
+"""How edges look in every figure. Nothing rests on hue alone.
 
+The line's pattern and hue give the sign, its width the size, and its head and paleness the verdict.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
-from math import isnan
+from math import isnan, nan
+from typing import Any
+
+from obn_dist.analysis.verdicts import PLAIN_ARROWS
 
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 """Okabe and Ito's colours, which colour-blind readers tell apart."""
@@ -11,15 +18,27 @@ MUTED = "#595959"
 RULE = "#b8b8b8"
 SHADE = "#f5f5f2"
 PAPER = "#ffffff"
+TRAIT = "#3b3f46"
+HIGHLIGHT = "#f3e266"
 
 FONTS = ("Arial", "Helvetica", "Liberation Sans")
 FONT_SIZE = 8.0
 LINE_HEIGHT = 1.2
 
 
+SIGNS = {
+    "positive": ("#005a9c", ()),
+    "negative": (PALETTE[1], (4, 1.8)),
+    "rises and falls": ("#8a3f86", (6, 1.5, 1.2, 1.5)),
+    "unknown": (INK, ()),
+}
+_PALENESS = {"suspect": 0.5, "weak": 0.75}
+
+
 @dataclass(frozen=True)
 class EdgeStyle:
     colour: str
+    width: float
     dashes: tuple[float, ...] = ()
     plain: bool = False
     """A filled head claims the direction. A hollow one only shows which way the edge leans."""
@@ -27,24 +46,38 @@ class EdgeStyle:
     """A bar across the tail."""
 
 
-EDGE_STYLES = {
-    "directed": EdgeStyle(INK, plain=True),
-    "assumed": EdgeStyle(PALETTE[2], plain=True, anchored=True),
-    "undetermined": EdgeStyle(PALETTE[0], (5, 1.8)),
-    # Most edges of a real questionnaire are suspect. Hundreds of pale lines can be followed; dashed ones cannot.
-    "suspect": EdgeStyle("#dda566"),
-    "weak": EdgeStyle("#8c8c8c", (1.2, 1.6)),
-}
+MARK = EdgeStyle(HIGHLIGHT, 8)
+"""Lies beneath a pair on which groups differ."""
 
 
-def edge_width(strength: float) -> float:
-    """Convex, so that the widths between one half and one, which are most of a figure, differ visibly."""
-    return 1.2 if isnan(strength) else 0.25 + 1.65 * strength**2
+def sign_of(edge: Mapping[Any, Any]) -> str:
+    weight = edge.get("weight", nan)
+    if isnan(weight):
+        return "unknown"
+    if edge.get("monotone") is False:
+        return "rises and falls"
+    return "negative" if weight < 0 else "positive"
+
+
+def edge_style(edge: Mapping[Any, Any], ink: float = 1) -> EdgeStyle:
+    """From a row of a table of pairs."""
+    colour, dashes = SIGNS[sign_of(edge)]
+    weight, verdict = edge.get("weight", nan), edge["verdict"]
+    width = 1.0 if isnan(weight) else 0.25 + 4.5 * min(abs(weight), 0.7)
+    pale = _mixed(colour, PAPER, _PALENESS.get(verdict, 0))
+    return EdgeStyle(pale, ink * width, dashes, verdict in PLAIN_ARROWS, verdict == "assumed")
+
+
+def loading_style(loading: float) -> EdgeStyle:
+    """Grey, so that the edges, which are the finding, stand out."""
+    return EdgeStyle("#adadad", 0.2 + 1.5 * min(abs(loading), 1), SIGNS["negative"][1] if loading < 0 else ())
+
+
+def _mixed(first: str, second: str, share: float) -> str:
+    channels = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]), strict=True)
+    return "#" + bytes(round(a + share * (b - a)) for a, b in channels).hex()
 
 
 def blue(share: float) -> str:
     """From white at 0 to navy at 1, darker all the way, so that it also reads in grey."""
-    stops = [(255, 255, 255), (86, 160, 210), (8, 40, 95)]
-    low, high = stops[:2] if share <= 0.5 else stops[1:]
-    along = 2 * share - (share > 0.5)
-    return "#" + "".join(f"{round(a + along * (b - a)):02x}" for a, b in zip(low, high, strict=True))
+    return _mixed(PAPER, "#56a0d2", 2 * share) if share <= 0.5 else _mixed("#56a0d2", "#08285f", 2 * share - 1)

@@ -34,10 +34,9 @@ def _shape(shape: Shape) -> str:
 
 
 def _text(text: Text) -> str:
-    turn = "" if text.upright else " rotate(-90)"
     weight = ' font-weight="bold"' if text.bold else ""
     return (
-        f'<text transform="translate({text.at[0]:.1f} {text.at[1]:.1f}){turn}" y="{text.baseline:.1f}" '
+        f'<text x="{text.at[0]:.1f}" y="{text.at[1] + text.baseline:.1f}" '
         f'font-size="{text.size:.1f}" text-anchor="{text.anchor}" fill="{text.colour}"{weight}>'
         f"{escape(printable(text.content))}</text>"
     )

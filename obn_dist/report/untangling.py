@@ -25,9 +25,10 @@ def untangle(centres: Floats, halves: Floats, limits: Floats, ties: Floats, spac
     # In a dense network crossings are everywhere, and dodging them would only scatter its clusters.
     care = min(1, 80 / (len(edges) + 1))
     rng = np.random.default_rng(0)
-    sweeps = min(9, round(_EFFORT / (len(spots) * (len(edges) + 1))))
+    movable = np.flatnonzero((limits[:, :2] != limits[:, 2:]).any(axis=1))
+    sweeps = min(9, round(_EFFORT / (max(len(movable), 1) * (len(edges) + 1))))
     for reach in np.geomspace(0.25, 1.3 if sweeps > 3 else 0.6, sweeps)[::-1] * spacing:
-        for item in rng.permutation(len(spots)):
+        for item in rng.permutation(movable):
             steps = rng.normal(scale=reach, size=(2, _CANDIDATES))
             steps[:, 0] = 0
             left, top, right, bottom = limits[item]

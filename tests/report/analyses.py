@@ -24,7 +24,7 @@ def _replicate(index, graph):
     return Replicate(index, 0.0, graph, np.zeros(len(graph.names) + 2 * len(graph.extension.edges) + 1))
 
 
-def analysis_of(names, graphs, best=None, verdicts=None, groups=None, **settings):
+def analysis_of(names, graphs, best=None, verdicts=None, groups=None, weights=None, **settings):
     """Graphs are lists of (from, to), an undirected edge both ways. The first is the best unless one is given."""
     ordered = sorted(names)
 
@@ -38,6 +38,8 @@ def analysis_of(names, graphs, best=None, verdicts=None, groups=None, **settings
         (verdicts or {}).get((source, target), "weak" if strength <= 0.5 else "undetermined")
         for source, target, strength in edges[["from", "to", "strength"]].itertuples(index=False)
     ]
+    weights = [(weights or {}).get("".join(sorted(pair)), 0.3) for pair in zip(edges["from"], edges["to"], strict=True)]
+    edges = edges.assign(weight=np.array(weights, float), weight_lower=np.nan, weight_upper=np.nan, monotone=True)
     summary = {"rows_read": 120, "rows_used": 100, "effective_size": 100, "left_out": {}, "notices": [], "group": None}
     items = {name: Item(name, (1, 2), ("1", "2"), group=(groups or {}).get(name, "")) for name in names}
     codes = np.random.default_rng(0).integers(2, size=(len(items), 100), dtype=np.int8)
@@ -57,10 +59,16 @@ def analysis_of(names, graphs, best=None, verdicts=None, groups=None, **settings
 
 
 def mixed():
-    """a -> b is directed, b -> c only leans, c - d has no direction, and d -> e is weak."""
+    """a -> b is directed, b -> c is negative and only leans, c - d has no direction, and d -> e is weak."""
     shared = [("a", "b"), ("c", "d"), ("d", "c")]
     graphs = [[*shared, ("b", "c")]] * 5 + [[*shared, ("c", "b")]] * 2 + [[*shared, ("d", "e")]] * 3
-    return analysis_of("abcde", graphs, verdicts={("a", "b"): "directed"}, groups=dict.fromkeys("ab", "first"))
+    return analysis_of(
+        "abcde",
+        graphs,
+        verdicts={("a", "b"): "directed"},
+        groups=dict.fromkeys("ab", "first"),
+        weights={"bc": -0.1, "ab": 0.5},
+    )
 
 
 @cache
@@ -73,3 +81,21 @@ def learned():
         for position, item in enumerate(result.items)
     )
     return replace(result, items=items)
+
+
+@cache
+def questionnaire():
+    """A simulation of two traits and three arrows, with gaps, and the real run on it."""
+    truth = obn_dist.simulate("traits", traits=2, items_per_trait=5, arrows=3, rows=900, missing_share=0.02, seed=1)
+    return truth, obn_dist.learn(truth.data, bootstrap=6, workers=1)
+
+
+@cache
+def three_groups():
+    """Only in the third group are Q1 and Q2 related."""
+    rng, groups = np.random.default_rng(0), np.repeat(["<i>men", "other", "women"], 400)
+    latent = rng.normal(size=(4, len(groups)))
+    latent[1] = np.where(groups == "women", 0.7 * latent[0] + 0.7 * latent[1], latent[1])
+    latent[3] = 0.6 * latent[2] + 0.8 * latent[3]
+    data = pd.DataFrame(np.digitize(latent.T, [-0.8, 0, 0.8]) + 1, columns=["Q1", "Q2", "Q3", "Q4"])
+    return obn_dist.learn(data.assign(sex=groups), by="sex", traits="none", bootstrap=6, workers=1)

@@ -16,10 +16,11 @@ import obn_dist
 from obn_dist import InputError
 from obn_dist.analysis.consensus import consensus
 from obn_dist.cli.main import main
+from obn_dist.cli.printing import print_result
 from obn_dist.report import bif
 from obn_dist.report import graph_files as exports
 from obn_dist.report.export import export
-from tests.report.analyses import AWKWARD, analysis_of, learned, mixed
+from tests.report.analyses import AWKWARD, analysis_of, learned, mixed, questionnaire
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pydot", "ignore:builtin type")
 
@@ -55,7 +56,7 @@ def test_dot_marks_verdicts_groups_and_undirected_edges(written):
     assert looks == {
         "a": ["forward", "solid", "normal", "1"],
         "b": ["forward", "dashed", "empty", "0.7"],
-        "c": ["none", "dashed", "empty", "1"],
+        "c": ["none", "solid", "empty", "1"],
     }
     (box,) = graph.get_subgraphs()
     assert [node.get_name() for node in box.get_nodes()] == ["graph", '"a"', '"b"']
@@ -106,6 +107,45 @@ def test_the_model_string_lists_parents_and_encodes_its_own_marks(written):
 def test_formats_that_need_every_direction_refuse_to_invent_one(name, written):
     with pytest.raises(InputError, match="none between 'c' and 'd'"):
         written(mixed(), name)
+
+
+def test_graph_files_hold_the_traits(written):
+    truth, result = questionnaire()
+    graph = nx.read_graphml(written(result, "network.graphml"))
+    assert {name for name, kind in graph.nodes(data="kind") if kind == "trait"} == {"A", "B"}
+    for item in result.names:
+        assert abs(graph.edges[item[0], item]["loading"]) == pytest.approx(
+            abs(truth.loadings.loc[item, item[0]]), abs=0.15
+        )
+    assert graph.edges["A", "B"] == graph.edges["B", "A"] | {"weight": graph.edges["A", "B"]["weight"]}
+    assert not graph.edges["A", "B"]["directed"]
+
+    lines = [line.split(" [l")[0] for line in written(result, "network.dagitty").read_text().splitlines()]
+    assert written(result, "network.dagitty").read_text().count("[latent]") == 2
+    assert {f'"{item[0]}" -> "{item}"' for item in result.names} <= set(lines)
+    drawn = read_dot(written(result, "network.dot")).get_edges()
+    assert {unquoted(edge.get_destination()) for edge in drawn if edge.get("loading")} == set(result.names)
+
+
+def test_formats_that_cannot_hold_traits_say_so(written, caplog):
+    _, result = questionnaire()
+    for name in ("network.bif", "network.bnlearn"):
+        with pytest.raises(InputError, match=r"cannot hold hidden traits.*--traits none"):
+            written(result, name)
+    for name in ("edges.csv", "arcs.strength"):
+        caplog.clear()
+        written(result, name)
+        assert "loadings.arrow" in caplog.text
+
+
+def test_the_closing_lines_give_the_traits(capsys):
+    _, result = questionnaire()
+    print_result(result)
+    lines = [line.replace(",", "").split() for line in capsys.readouterr().out.splitlines()]
+    for trait in result.summary["traits"]:
+        marked = [f"-{item}" if item in trait["reversed"] else item for item in trait["items"]]
+        assert [trait["name"], f"{trait['reliability']:.2f}", *marked] in lines
+    assert ["A", "--", "B"] in [line[:3] for line in lines]
 
 
 def test_the_strength_table_has_every_ordered_pair(written):

@@ -2,16 +2,15 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from obn_dist import InputError
-from obn_dist.report.charts import draw_effect
-from obn_dist.report.drawing import Shape, Text
 from obn_dist.report.export import export
 from obn_dist.report.figure import plot, plot_panels
-from obn_dist.report.style import blue
-from tests.report.analyses import AWKWARD, analysis_of, learned, mixed
+from obn_dist.report.style import HIGHLIGHT
+from tests.report.analyses import AWKWARD, analysis_of, learned, mixed, questionnaire, three_groups
 
 
 def svg_texts(path):
@@ -39,22 +38,33 @@ def test_a_figure_shows_itself_in_a_notebook():
 
 def test_the_heat_map_reads_from_row_to_column():
     axes = plot(analysis_of("abc", [[("a", "c")]]), "heatmap").axes[0]
-    (left, top), (right, bottom) = axes.patches[0].get_path().get_extents().get_points()
-    rows = [text.get_text() for text in axes.texts if not text.get_rotation() and top < text.get_position()[1] < bottom]
-    columns = [text.get_text() for text in axes.texts if text.get_rotation() and left < text.get_position()[0] < right]
-    assert (rows[0], columns) == ("a", ["c"])
+    ((row, column),) = np.argwhere(axes.collections[0].get_array())
+    assert (axes.get_yticklabels()[row].get_text(), axes.get_xticklabels()[column].get_text()) == ("a", "c")
+    assert (axes.get_ylabel(), axes.get_xlabel()) == ("From", "To")
 
 
-def test_effect_bars_stand_at_their_intervals():
+def test_effect_bars_stand_at_their_intervals(tmp_path):
     cause, outcome = learned().edges.iloc[0][["from", "to"]]
     found = learned().effect(cause, outcome)
-    parts = draw_effect(found.effects, found.cause, found.outcome, 0).parts
-    ticks = {part.at[1]: part.content for part in parts if isinstance(part, Text) and part.anchor == "end"}
-    (y0, v0), (y1, v1), *_ = ((y, float(label.replace("−", "-"))) for y, label in ticks.items())
-    bars = [part for part in parts if isinstance(part, Shape) and part.commands == "ML" and part.stroke == blue(1)]
-    read_off = [v0 + (y - y0) * (v1 - v0) / (y1 - y0) for bar in bars for _, y in bar.points]
+    bars = np.array(plot(learned(), cause=cause, outcome=outcome).axes[0].collections[-1].get_segments())
     highest = found.effects[found.effects["cause_level"] == found.cause.levels[-1]]
-    assert read_off == pytest.approx(highest[["lower", "upper"]].to_numpy().ravel())
+    assert bars[:, :, 1] == pytest.approx(highest[["lower", "upper"]].to_numpy())
+    export(learned(), tmp_path / "effect.svg", cause=AWKWARD[4], outcome=AWKWARD[0])
+    assert {AWKWARD[0], f"{AWKWARD[4]} → {AWKWARD[0]}"} <= set(svg_texts(tmp_path / "effect.svg"))
+
+
+def test_traits_are_drawn_with_one_spoke_for_each_item(tmp_path):
+    _, result = questionnaire()
+    export(result, tmp_path / "network.svg")
+    assert {"A", "B", *result.names} <= set(svg_texts(tmp_path / "network.svg"))
+    samples_in_the_legend = 2
+    assert (tmp_path / "network.svg").read_text().count("stroke: #adadad") == 10 + samples_in_the_legend
+
+
+def test_the_figure_of_groups_marks_their_difference_in_each_panel(tmp_path):
+    three_groups().export(tmp_path / "groups.svg")
+    assert (tmp_path / "groups.svg").read_text().count(HIGHLIGHT) == 3 + 1
+    assert "groups differ" in svg_texts(tmp_path / "groups.svg")
 
 
 def test_panels_share_one_layout():

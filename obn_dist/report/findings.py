@@ -1,0 +1,36 @@
+"""What was found, in sentences that the page and the terminal share."""
+
+from collections.abc import Sequence
+
+from obn_dist.analysis.record import Analysis
+from obn_dist.report.wording import comparison, counted
+
+_ENOUGH_RESAMPLES = 100
+
+
+def hidden_sentences(analysis: Analysis) -> list[str]:
+    """The response style, and what the hidden parts gain."""
+    summary, sentences = analysis.summary, []
+    if style := summary.get("response_style"):
+        sentences.append(
+            f"Some people favour the ends of every scale and others avoid them. The model allows for this response "
+            f"style (strength {style:.2f}; 0 would be none)."
+        )
+    if (gain := summary.get("details", {}).get("gain_over_plain")) is not None:
+        parts = " and ".join(name for name, has in [("traits", summary["traits"]), ("style", style)] if has)
+        pooled = ", on all groups together" if analysis.settings.by else ""
+        sentences.append(
+            f"With the {parts}, it scores {comparison(gain)} than a network "
+            f"of the items alone{pooled}. The score weighs fit against complexity, and 10 points is a clear difference."
+        )
+    return sentences
+
+
+def cautions(analyses: Sequence[Analysis], notices: Sequence[str]) -> list[str]:
+    """What a reader should know before the findings. The columns left out have a list of their own."""
+    resamples, sentences = analyses[0].settings.bootstrap, []
+    if not resamples:
+        sentences.append("The analysis was not repeated on resampled data, so nothing says how stable it is.")
+    elif resamples < _ENOUGH_RESAMPLES:
+        sentences.append(f"With only {counted(resamples, 'resample')}, the strengths and intervals are rough.")
+    return [*sentences, *(notice for notice in notices if not notice.startswith("Left out ("))]
