@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from obn_dist.api.family import fit_family
     from obn_dist.api.inspection import inspect
     from obn_dist.api.learn import learn
+    from obn_dist.api.plan import plan
     from obn_dist.api.result import GroupResults, Result, load
     from obn_dist.api.stability import stability
     from obn_dist.model.simulation import simulate
@@ -28,6 +29,7 @@ _HOMES = {
     "inspect": "api.inspection",
     "learn": "api.learn",
     "load": "api.result",
+    "plan": "api.plan",
     "simulate": "model.simulation",
     "stability": "api.stability",
 }
@@ -43,6 +45,7 @@ __all__ = [
     "inspect",
     "learn",
     "load",
+    "plan",
     "simulate",
     "stability",
 ]

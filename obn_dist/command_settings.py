@@ -93,7 +93,7 @@ NOT_USED = ("bootstrap", "by")
 """The settings of `learn` that have no meaning here."""
 
 
-def _as_shares(value: Any) -> Any:
+def _as_numbers(value: Any) -> Any:
     if isinstance(value, str):
         return value.split(",")
     return [value] if isinstance(value, int | float) else value
@@ -102,13 +102,24 @@ def _as_shares(value: Any) -> Any:
 class DroppingSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    drop: Annotated[tuple[Annotated[float, Field(ge=0, lt=1)], ...], BeforeValidator(_as_shares)] = Field(
+    drop: Annotated[tuple[Annotated[float, Field(ge=0, lt=1)], ...], BeforeValidator(_as_numbers)] = Field(
         (0.1, 0.25, 0.4, 0.5, 0.6, 0.75),
         min_length=1,
         max_length=100,
         description="the shares of respondents to drop, comma-separated",
     )
     subsamples: int = Field(100, ge=1, le=10_000, description="for each share")
+
+
+class PlanSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    rows: Annotated[tuple[Annotated[int, Field(ge=30, le=1_000_000)], ...], BeforeValidator(_as_numbers)] = Field(
+        (300, 1000, 3000), min_length=1, max_length=100, description="the sizes to try, comma-separated"
+    )
+    studies: int = Field(20, ge=2, le=10_000, description="simulated studies of each size")
+    bootstrap: int = Field(20, ge=0, le=10_000, description="each study's resamples, for its verdicts; 0 gives none")
+    seed: int = Field(0, ge=0, lt=2**63, description="the same seed gives the same plan")
 
 
 REPLICATES = 2_000

@@ -141,6 +141,12 @@ class Family(NamedTuple):
     child: int
     parents: list[int]
     others: list[int]
+    held: int = 0
+    """So many of the first `others` are adjusted for too."""
+
+    def holding(self, other: int) -> "Family":
+        rest = [one for one in self.others[self.held :] if one != other]
+        return self._replace(others=[*self.others[: self.held], other, *rest], held=self.held + 1)
 
 
 class Associations(NamedTuple):
@@ -210,7 +216,7 @@ class Regressors:
 
     def associations(self, family: Family, weights: Floats, hidden: Floats) -> Associations:
         """Given the parents and the `hidden` values. `weights` are zero where the child was not answered."""
-        columns, parents = self._columns(family, weights, hidden), len(family.parents)
+        columns, parents = self._columns(family, weights, hidden), len(family.parents) + family.held
         found, spreads, totals = [], [], []
         for group in self._design.groups:
             own, shares = columns[:, group.rows], weights[group.rows] / weights[group.rows].sum()

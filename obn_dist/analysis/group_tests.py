@@ -4,7 +4,7 @@ What each association is adjusted for comes from a network of all groups togethe
 groups, so it does not bias their differences, and nothing needs to be searched for again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from obn_dist.analysis.adjusters import HiddenScores, filled
-from obn_dist.analysis.associations import Family, Regressors, Slopes
+from obn_dist.analysis.associations import Associations, Family, Regressors, Slopes
 from obn_dist.analysis.differences import LEVEL
 from obn_dist.analysis.heterogeneity import Contrast, contrast, holm, overall
 from obn_dist.analysis.schemes import FullData
@@ -28,6 +28,7 @@ from obn_dist.survey.linearisation import GroupedDesign
 from obn_dist.survey.survey import Survey, pooled
 
 _MEAN_DRAWS = 32
+_MOST_HELD = 3
 _LEAST_WITHIN_VARIANCE = 0.05
 _DIGITS = 6
 """Of what is reported. Further ones depend on how the linear algebra was spread over threads."""
@@ -81,6 +82,26 @@ def _families(network: Network, allowed: Flags) -> list[Family]:
     ]
 
 
+def _test_family(
+    family: Family, regress: Callable[[Family], Associations], design: GroupedDesign, bar: float
+) -> tuple[Family, Associations, Contrast]:
+    """A pair that differs but is no edge of all groups together would make its neighbours seem to differ too.
+
+    So an item whose p-value is below `bar` is adjusted for, and the rest must differ both with and without it.
+    """
+    largest: dict[int, float] = {}
+    while True:
+        found = regress(family)
+        tested = contrast(found.pairs, design, found.spreads)
+        items = family.parents + family.others
+        tested = tested._replace(p_values=np.maximum(tested.p_values, [largest.get(item, 0) for item in items]))
+        largest = dict(zip(items, tested.p_values, strict=True))
+        free = tested.p_values[len(family.parents) + family.held :]
+        if free.min(initial=1) >= bar or family.held == _MOST_HELD:
+            return family, found, tested
+        family = family.holding(family.others[family.held + int(free.argmin())])
+
+
 def compare_groups(network: Network, groups: Mapping[str, Survey], allowed: Flags, seed: int) -> GroupTests:
     """`network` is of all the groups together, and has their items in their order."""
     whole, rng = pooled(list(groups.values())), stream(seed, FULL_DATA, "group tests")
@@ -91,12 +112,17 @@ def compare_groups(network: Network, groups: Mapping[str, Survey], allowed: Flag
 
     ends, contrasts, weights, edges, loadings = [], [], [], [], {}
     is_edge: list[bool] = []
-    for family in _families(network, allowed):
-        child = family.child
-        found = regressors.associations(family, design.weights * (whole.codes[child] != GAP), scores.without(child))
+    families = _families(network, allowed)
+    bar = LEVEL / max(sum(len(family.parents + family.others) for family in families), 1)
+    for first in families:
+        child = first.child
+        regress = partial(
+            regressors.associations, weights=design.weights * (whole.codes[child] != GAP), hidden=scores.without(child)
+        )
+        family, found, own_contrast = _test_family(first, regress, design, bar)
         ends += [(whole.names[other], whole.names[child]) for other in family.parents + family.others]
         is_edge += [True] * len(family.parents) + [False] * len(family.others)
-        contrasts.append(contrast(found.pairs, design, found.spreads))
+        contrasts.append(own_contrast)
         weights.append(found.weights)
         edges.append(found.pairs.take(np.arange(len(family.parents))))
         if child in trait_of:

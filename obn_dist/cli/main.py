@@ -24,6 +24,7 @@ COMMANDS = {
     "report": ("publishing", "write a result's report page again"),
     "export": ("publishing", "write a result as a figure or in another program's format"),
     "stability": ("learning", "how well the edges hold when respondents are dropped"),
+    "plan": ("planning", "what a larger study would find, if a pilot's model is true"),
     "compare": ("learning", "run several methods on one survey"),
     "simulate": ("simulation", "write a simulated survey and its true edges"),
     "study": ("simulation", "run the simulation study"),

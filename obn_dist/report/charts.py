@@ -1,4 +1,4 @@
-"""Everything with axes, drawn by matplotlib: the score by iteration, effects, edge probabilities and stability."""
+"""Everything with axes, drawn by matplotlib: the score by iteration, effects, edge probabilities, stability, plans."""
 
 import textwrap
 from collections.abc import Sequence
@@ -9,7 +9,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from scipy.special import stdtrit
 
+from obn_dist.analysis.planning import Forecast
 from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.stability import CONFIDENCE, LEAST_CORRELATION, STATISTICS, Stability
 from obn_dist.questions.effects import Effect
@@ -110,4 +112,27 @@ def stability_chart(stability: Stability) -> Figure:
     panels[0].set_ylim(min(0, panels[0].get_ylim()[0]), 1.03)
     panels[0].set_ylabel("Correlation with the full data")
     figure.supxlabel("Respondents dropped")
+    return _finished(figure)
+
+
+def plan_chart(forecast: Forecast) -> Figure:
+    sizes, shares = forecast.sizes, forecast.shares
+    figure = DrawnFigure(figsize=(5, 2.9), layout="constrained")
+    axes = figure.add_subplot(xscale="log", ylim=(-0.03, 1.03), xlabel="Respondents", ylabel="Share found")
+    # Side by side, since several shares often meet at 100%.
+    apart = max(sizes["rows"].max() / sizes["rows"].min(), 2) ** 0.015
+    for at, (name, marker) in enumerate(zip(shares, "os^D", strict=False)):
+        mean, margin = sizes[name], stdtrit(sizes["studies"] - 1, 0.975) * sizes[f"{name}_error"]
+        places, bars = (
+            sizes["rows"] * apart ** (at - (len(shares) - 1) / 2),
+            [margin.clip(upper=mean), margin.clip(upper=1 - mean)],
+        )
+        axes.errorbar(places, mean, bars, color=PALETTE[at], marker=marker, ms=3.5, lw=1.2, elinewidth=0.5, label=name)
+    ticks = sizes["rows"][:: 1 + (len(sizes) - 1) // 8]
+    axes.set_xticks(ticks, [f"{rows:,}" for rows in ticks])
+    axes.minorticks_off()
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.grid(axis="y", color=RULE, linewidth=0.3)
+    axes.set_title("If the pilot's model is true", loc="left", color=MUTED)
+    figure.legend(loc="outside right center", frameon=False, fontsize=FONT_SIZE)
     return _finished(figure)

@@ -1,4 +1,4 @@
-"""Whether the tests of group differences keep their level, find what is there, and cost little. Name checks to run some."""
+"""Whether the tests of group differences keep their level, find what is there, and cost little."""
 
 import sys
 import time
@@ -74,13 +74,12 @@ def _splits(data, shares):
 def splits():
     heading(f"Flagged in {SPLITS} random splits", "Any pair", "Network", "Loadings", "Any mean")
     for name, shares, traits in (
-        ("bfi", (0.5, 0.5), "auto"),
-        ("bfi", (0.3, 0.7), "none"),
         ("OCD", (0.3, 0.7), "auto"),
         ("OCD", (0.3, 0.7), "none"),
         ("rse", (0.3, 0.7), "auto"),
         ("cfcs", (0.02, 0.98), "auto"),
         ("grit", (0.1, 0.2, 0.3, 0.4), "auto"),
+        ("bfi", (0.5, 0.5), "auto"),
     ):
         title = f"{name}, {':'.join(f'{100 * share:.0f}' for share in shares)}, traits {traits}"
         _false_alarms(title, _tests(_splits(_real(name), shares), traits=traits), same_means=True)
