@@ -5,7 +5,7 @@ import json
 import tomllib
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -17,11 +17,19 @@ Model = TypeVar("Model", bound=BaseModel)
 def parse_document(text: str, model: type[Model], title: str, remedy: str, is_json: bool = False) -> Model:
     """`remedy` says how to write one."""
     try:
-        return model.model_validate(json.loads(text) if is_json else tomllib.loads(text))
+        return model.model_validate(json.loads(text) if is_json else _toml(text))
     except ValidationError as error:
         raise InputError(f"The {title} is not valid: {explain(error)} {remedy}") from None
     except ValueError as error:
         raise InputError(f"The {title} is not valid {'JSON' if is_json else 'TOML'}: {error}. {remedy}") from None
+
+
+def _toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        # Lines pasted from a web page or a word processor bring no-break spaces, which nobody can see.
+        return tomllib.loads(text.replace("\xa0", " ").replace("\u202f", " "))
 
 
 def read_document(path: Path, model: type[Model], title: str, remedy: str) -> Model:

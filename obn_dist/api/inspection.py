@@ -49,7 +49,9 @@ class Inspection:
             steps = doubt.steps if doubt else scale.final_steps
             levels, labels = tuple(step.code for step in steps), tuple(step.label for step in steps)
             counts, gaps = tuple(map(scale.count, steps)), tuple(scale.missing)
-            rows.append((scale.name, levels, labels, counts, gaps, scale.text, doubt.text if doubt else ""))
+            rows.append(
+                (scale.name, levels, labels, counts, gaps, scale.text, doubt.text([scale.name]) if doubt else "")
+            )
         return pd.DataFrame(rows, columns=["name", "levels", "labels", "counts", "missing", "text", "doubt"])
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
@@ -82,7 +84,7 @@ def _item_lines(scale: Scale, doubt: Doubt | None) -> list[str]:
         levels_line(scale, doubt),
         gaps_line(scale),
         "unordered: a cause only" if scale.declaration.ordered is False else "",
-        doubt and f"CHECK: {doubt.text}",
+        doubt and f"CHECK: {doubt.text([scale.name])}",
     )
     return [f"  {scale.name}  {scale.text}".rstrip(), *(f"      {line}" for line in details if line)]
 
@@ -94,7 +96,7 @@ def inspect(data: Any, **options: Any) -> Inspection:
 
 def inspect_with(data: Any, settings: DataSettings) -> Inspection:
     inventory = take_inventory(data, settings)
-    doubts, listed = find_doubts(inventory.used), left_out_notices(inventory)
+    doubts, listed = find_doubts(inventory), left_out_notices(inventory)
     try:
         surveys = groups_of(inventory) if settings.by else {"": survey_of(inventory)}
     except InputError as error:

@@ -14,7 +14,7 @@ _MOST_PAIRS = 40
 
 
 def learn_options(parser: ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="the survey: CSV, Excel, SPSS, Stata, SAS, Parquet or Arrow")
+    parser.add_argument("data", metavar="DATA", help="the survey: CSV, Excel, SPSS, R, Stata, SAS, Parquet or Arrow")
     parser.add_argument(
         "--out",
         metavar="DIR",
@@ -46,7 +46,7 @@ def learn_command(arguments: Namespace) -> None:
 
 
 def inspect_options(parser: ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a CSV, Excel, SPSS, Stata, SAS, Parquet or Arrow file")
+    parser.add_argument("data", metavar="DATA", help="a CSV, Excel, SPSS, R, Stata, SAS, Parquet or Arrow file")
     parser.add_argument("--out", metavar="codebook.toml", help="write a codebook to edit")
     parser.add_argument("--overwrite", action="store_true", help="replace the codebook if it exists")
     add_settings(parser, DataSettings)

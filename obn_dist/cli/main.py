@@ -2,7 +2,9 @@
 
 import argparse
 import atexit
+import codecs
 import gc
+import io
 import logging
 import os
 import re
@@ -10,6 +12,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from obn_dist.errors import InputError
 from obn_dist.version import __version__
@@ -51,6 +54,19 @@ def _join_negative_lists(words: Sequence[str]) -> list[str]:
     return joined
 
 
+def _escape_unprintable() -> None:
+    """A letter that the terminal's encoding lacks is written as TOML escapes it, so offered lines can be pasted."""
+
+    def escape(error: Any) -> tuple[str, int]:
+        points = map(ord, error.object[error.start : error.end])
+        return "".join(f"\\u{point:04x}" if point < 2**16 else f"\\U{point:08x}" for point in points), error.end
+
+    codecs.register_error("toml_escape", escape)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="toml_escape")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = _join_negative_lists(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
@@ -69,6 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Collecting garbage among the libraries' objects, while they load and at exit, is a quarter of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    _escape_unprintable()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("obn_dist").setLevel(logging.INFO)
     # Schedulers stop a job with SIGTERM, which must clean up as Ctrl-C does.

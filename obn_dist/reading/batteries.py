@@ -94,7 +94,7 @@ def _order_is_safe(member: _Candidate, others: int) -> bool:
     if _is_background(member) and others >= 2:
         return False
     binary = len(member.values) == 2 and (member.scale.is_coded or not member.worded)
-    return binary or bool(member.scale.column.order) or (member.worded and _is_known(member))
+    return binary or bool(member.scale.column.is_ranked) or (member.worded and _is_known(member))
 
 
 def _grouped(members: Iterable[_Candidate], key: Callable[[str], str]) -> list[list[_Candidate]]:
@@ -132,7 +132,7 @@ def _is_matrix(candidates: Sequence[_Candidate], families: list[list[_Candidate]
     if len(plain) < len(candidates):
         return False
     if any(member.worded for member in candidates):
-        return all(member.scale.column.order or not member.worded for member in candidates)
+        return all(member.scale.column.is_ranked or not member.worded for member in candidates)
     return any(len(family) == len(candidates) for family in families) or len({m.values for m in candidates}) == 1
 
 

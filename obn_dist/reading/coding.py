@@ -100,7 +100,8 @@ class _Coded:
 def _code(inventory: Inventory, least_items: int = 2) -> _Coded:
     raise_objections(inventory, least_items)
     codes, answered = _code_items(inventory.used)
-    dropped = {"without any answer": ~answered}
+    false = inventory.false_rows
+    dropped = {"marked as a preview, a test or spam": false, "without any answer": ~answered & ~false}
     design = {role: _design_series(scale) for role, scale in inventory.roles.items() if role != "by"}
 
     def drop(reason: str, rows: Flags) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from obn_dist.arrays import Flags
 from obn_dist.reading.table import Notes, Table
-from obn_dist.survey.cells import Level, fold, identity, is_number, read_cells, tidy
+from obn_dist.survey.cells import BLANKS, Level, fold, identity, is_number, read_cells, tidy
 
 _FEW = 32
 """Up to this many values, one comparison per value counts faster than a histogram."""
@@ -23,11 +23,16 @@ _ROWS_WORTH_THREADS = 50_000
 class Column:
     def __init__(self, name: str, array: pa.ChunkedArray, notes: Notes) -> None:
         self.name, self.notes = name, notes
-        self.order: tuple[Level, ...] = ()
-        """The categories of a column that declares their order."""
+        self.order = notes.listed
+        """The answers' identities in the file's own order, if it has one."""
+        self.is_ranked = False
+        """Whether the file declares that order a ranking."""
+        self.spared: set[str] = set()
+        """Spellings of an empty cell, such as NA, that are answers here."""
         if pa.types.is_dictionary(array.type):
             array = array.unify_dictionaries().combine_chunks()
             if array.type.ordered:
+                self.is_ranked = True
                 self.order = tuple(v for v in map(identity, array.dictionary.to_pylist()) if v is not None)
             self._distinct = pa.concat_arrays([array.dictionary, pa.nulls(1, array.dictionary.type)])
             index = array.indices.cast(pa.int32()).fill_null(len(array.dictionary)).to_numpy()
@@ -49,7 +54,7 @@ class Column:
 
     @property
     def holds_dates(self) -> bool:
-        return pa.types.is_temporal(self._distinct.type)
+        return self.notes.is_date or pa.types.is_temporal(self._distinct.type)
 
     def examples(self, count: int) -> list[Level]:
         return [value for value in read_cells(self._distinct[:count].to_pylist()) if value is not None]
@@ -57,7 +62,13 @@ class Column:
     @cached_property
     def _values(self) -> list[Level | None]:
         """What each distinct cell means. Texts that differ only in capitals take the commonest spelling."""
-        values = read_cells(self._distinct.to_pylist())
+        cells = self._distinct.to_pylist()
+        values = read_cells(cells)
+        if self.spared:
+            values = [
+                str(cell).strip() if str(cell).strip() in self.spared else value
+                for cell, value in zip(cells, values, strict=True)
+            ]
         spellings: Counter[str] = Counter()
         for value, count in zip(values, self._sizes.tolist(), strict=True):
             if isinstance(value, str):
@@ -83,7 +94,8 @@ class Column:
 
     def recode(self, code_of: Callable[[Level | None], int], rows: Any = slice(None)) -> NDArray[np.int8]:
         codes = np.array(
-            [code_of(value) if count else 0 for value, count in zip(self._values, self._sizes, strict=True)], np.int8
+            [code_of(value) if count else 0 for value, count in zip(self._values, self._sizes.tolist(), strict=True)],
+            np.int8,
         )
         index = self._index[rows]
         if index.dtype != np.uint8:
@@ -97,7 +109,7 @@ class Column:
 
     def cells(self) -> NDArray[Any]:
         """Every row's value: floats if the file stores numbers, and otherwise objects."""
-        if self._holds_numbers:
+        if self.holds_numbers:
             return self._distinct.cast(pa.float64()).to_numpy(zero_copy_only=False)[self._index]
         return np.array(self._values, dtype=object)[self._index]
 
@@ -105,18 +117,25 @@ class Column:
         """NaN where a row holds no number."""
         present, index = np.unique(self._index[rows], return_inverse=True)
         cells = self._distinct.take(present)
-        if self._holds_numbers:
+        if self.holds_numbers:
             return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)[index]
         return np.array([value if is_number(value) else np.nan for value in read_cells(cells.to_pylist())], float)[
             index
         ]
+
+    def keys(self) -> NDArray[np.int64]:
+        """Equal for rows with the same cell, and -1 for an empty one."""
+        blank = self._distinct.is_null(nan_is_null=True)
+        if pa.types.is_string(self._distinct.type) or pa.types.is_large_string(self._distinct.type):
+            blank = pc.or_(blank, pc.is_in(self._distinct, pa.array(BLANKS, self._distinct.type)))
+        return np.where(blank.to_numpy(zero_copy_only=False), -1, np.arange(len(blank)))[self._index]
 
     def spelled(self, text: str) -> Flags:
         """The rows that hold exactly this text."""
         return np.array([cell == text for cell in self._distinct.to_pylist()])[self._index]
 
     @cached_property
-    def _holds_numbers(self) -> bool:
+    def holds_numbers(self) -> bool:
         """Ids of more than 15 digits do not count, since floats would merge them."""
         if pa.types.is_integer(self._distinct.type):
             return (pc.max(self._distinct).as_py() or 0) < 2**53
@@ -167,7 +186,7 @@ def split_columns(table: Table) -> dict[str, Column]:
     return {
         column.name: column
         for column, heading in zip(columns, table.data.column_names, strict=True)
-        if tidy(heading) or column.examples(10)
+        if tidy(heading) or column.holds_dates or column.examples(10)
     }
 
 

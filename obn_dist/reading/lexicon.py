@@ -1,122 +1,118 @@
-"""The English words of common answer scales, in lower case and without punctuation.
+"""The word lists in `words/`, and a user's own, as patterns over plain text."""
 
-Words whose order people dispute share a rank, so a scale that has both is never ordered unasked.
-"""
-
+import os
 import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated
 
-Ladder = tuple[re.Pattern[str], ...]
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from obn_dist.documents import read_document
+from obn_dist.errors import InputError
+from obn_dist.survey.cells import fold
+
+OWN_WORDS = "OBN_WORDS"
+"""The environment variable that names a user's own word file."""
+
+_NOT_SPELLED = str.maketrans({"'": "", "/": " or ", "_": " ", "-": " "})
 
 
-def _ladder(*rungs: str) -> Ladder:
-    return tuple(re.compile(rung) for rung in rungs)
+def _bare(text: str) -> str:
+    text = fold(text)
+    if not text.isascii():
+        text = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return text.translate(_NOT_SPELLED)
 
 
-NON_ANSWERS = re.compile(
-    r"(?!.* at all$)("
-    r"(i )?(dont|do not|doesnt|does not|did not|didnt) (know|apply|answer|remember|recall|do this)\b.*"
-    r"|(i )?(dont|do not) (want|wish) to (answer|say|disclose|respond)"
-    r"|(i |id )?(would )?(prefer|rather|choose) not (to )?(answer|say|disclose|respond|state)\b.*"
-    r"|(i )?(cant|cannot|can not) (say|choose|tell|remember|decide)"
-    r"|not (applicable|ascertained|answered|asked|stated|reached|administered)\b.*"
-    r"|(refused?|refusal|skipped|missing|no answer|no response|inapplicable)( (to|or|on|by|data|value)\b.*)?"
-    r"|declined? to \w+|not sure( or .*)?|unsure|no opinion( or .*)?|unknown|invalid|omitted|(valid|legitimate) skip"
-    r"|dk( or \w+)?|dk na|na|n or a|n a|nan|null|iap)"
-)
-DENIED_STEMS = ("appl", "know", "sure", "remember", "recall")
+def plain(text: str) -> str:
+    """In lower case, without accents and punctuation. A slash is an "or"."""
+    return " ".join(re.sub(r"\W", " ", _bare(text)).split())
 
-LADDERS = (
-    _ladder("no|n|false|not selected|unchecked|absent", "maybe|sometimes", "yes|y|true|selected|checked|present"),
-    _ladder(
-        "never|never or (almost never|hardly ever|rarely)|(none of|at no) (the )?time|not at all",
-        "almost never|hardly ever|very (rarely|seldom)|rarely or (never|none of the time)",
-        "rarely|seldom|a little of the time|not (very )?often|infrequently",
-        "sometimes|occasionally|some of the time|once in a while|from time to time",
-        "(about )?half (of )?the time|a good (bit|part) of the time",
-        "(fairly|quite) often",
-        "often|frequently",
-        "very (often|frequently)|usually|mostly|most of the time",
-        "(almost|nearly) always|(almost|nearly) all (of )?the time",
-        "always|all (of )?the time|constantly|always or almost always|almost always or always",
-    ),
-    _ladder("not at all", "several days", "(more than|over) half (of )?the days", "(nearly|almost) every ?day"),
-    _ladder(
-        r"never|never or hardly ever|none( at all| of the \w+)?|no \w+|not at all|nothing",
-        "very (little|few)|hardly any|almost none",
-        r"(only )?(a )?(little|few)( \w+)?|not (very )?much",
-        r"(in )?some( \w+)?",
-        "a (moderate|fair) amount|(about )?half",
-        "quite a (bit|lot)",
-        r"a lot( of \w+)?|many( \w+)?|much",
-        r"a great deal|very much|(in )?most( \w+)?",
-        r"(almost|nearly) (all|every)( \w+)?",
-        r"(in )?(all|every)( \w+)?",
-    ),
-    _ladder(
-        "terrible|awful|very (poor|bad)", "poor|bad", "below average", "fair|average|ok|okay|acceptable",
-        "above average", "good", "very good", "excellent",
-    ),
-    _ladder(
-        "none|no|absent|not at all", "minimal|very mild", "mild(ly)?|slight", "moderate(ly)?", "moderately severe",
-        "severe(ly)?", "very severe|extreme(ly)?",
-    ),
-    _ladder("none", "very low", "low", "medium|mid|middle|moderate|average|intermediate", "high", "very high"),
-    _ladder(
-        "definitely (not|no)", "probably (not|no)", "might or might not|maybe|possibly", "probably( yes)?",
-        "definitely( yes)?",
-    ),
-    _ladder("not true", "(somewhat|sometimes)( or sometimes)? true", "(certainly|very|often) true"),
-)  # fmt: skip
-"""Whole scales, lowest first. Any of the rungs may be unused."""
 
-OPPOSITES = (
-    ("disagree", "agree"),
-    ("dissatisfied", "satisfied"),
-    ("unsatisfied", "satisfied"),
-    ("unlikely", "likely"),
-    ("oppose", "support"),
-    ("oppose", "favor"),
-    ("oppose", "favour"),
-    ("false", "true"),
-    ("bad", "good"),
-    ("poor", "good"),
-    ("worse", "better"),
-    ("negative", "positive"),
-    ("difficult", "easy"),
-    ("less", "more"),
-)
-"""The poles of two-sided scales, beside those that a prefix such as un- or dis- makes."""
+def _as_pattern(entry: str) -> str:
+    return _bare(entry) if set(entry) & set("|*?[\\(") else plain(entry)
 
-MIDPOINTS = re.compile(r"neither\b.*|neutral|undecided|uncertain|(about )?the same|no change|mixed")
 
-STRENGTHS = {
-    **dict.fromkeys(("slightly", "a little", "a bit", "mildly"), 1.0),
-    **dict.fromkeys(("somewhat", "tend to", "rather", "partly", "partially", "moderately", "fairly"), 2.0),
-    **dict.fromkeys(("", "mostly", "quite"), 3.0),
-    **dict.fromkeys(("strongly", "strong", "very", "much", "very much", "a lot", "highly", "definitely"), 4.0),
-    **dict.fromkeys(("very strongly", "extremely", "completely", "totally", "entirely", "fully"), 5.0),
-}
-"""How far from the midpoint of a two-sided scale."""
+_Pattern = Annotated[str, AfterValidator(_as_pattern)]
+_Rungs = Annotated[list[_Pattern], Field(min_length=2)]
 
-INTENSITIES = {
-    **dict.fromkeys(("not at all", "not", "very slightly or not at all"), 0.0),
-    **dict.fromkeys(("not very", "not so", "not too", "not that", "not really", "hardly"), 1.0),
-    **dict.fromkeys(("slightly", "a little", "a little bit", "a bit", "mildly"), 2.0),
-    "somewhat": 3.0,
-    **dict.fromkeys(("moderately", "fairly"), 4.0),
-    **dict.fromkeys(("", "quite", "quite a bit", "quite a lot", "pretty", "mostly"), 5.0),
-    **dict.fromkeys(("very", "very much", "a lot", "highly"), 6.0),
-    **dict.fromkeys(("extremely", "completely", "totally"), 7.0),
-}
-"""How far along a one-sided scale."""
 
-COUNTS = {
-    "once or twice": 1.5, "once": 1.0, "one": 1.0, "twice": 2.0, "two": 2.0, "a couple of": 2.0, "three": 3.0,
-    "a few": 3.0, "few": 3.0, "several": 3.0, "many": 3.5,
-}  # fmt: skip
+class Words(BaseModel):
+    """One word file, or all of them together. The files themselves explain the lists."""
 
-PERIODS = {
-    "yearly": 1, "annually": 1, "year": 1, "quarterly": 4, "monthly": 12, "month": 12, "fortnightly": 26,
-    "weekly": 52, "week": 52, "daily": 365, "day": 365, "hourly": 8760, "hour": 8760,
-}  # fmt: skip
-"""How many of each make a year."""
+    model_config = ConfigDict(extra="forbid")
+
+    non_answers: list[_Pattern] = []
+    hesitant: list[_Pattern] = []
+    denied_stems: list[_Pattern] = []
+    other_choices: list[_Pattern] = []
+    scales: dict[str, _Rungs] = {}
+    two_sided_scales: dict[str, _Rungs] = {}
+    midpoints: list[_Pattern] = []
+    opposites: list[tuple[str, str]] = []
+    strengths: list[list[str]] = []
+    intensities: list[list[str]] = []
+    times: dict[str, float] = {}
+    periods: dict[str, float] = {}
+    ids: list[_Pattern] = []
+    weights: list[_Pattern] = []
+    background: list[_Pattern] = []
+    places: list[_Pattern] = []
+    occasions: list[_Pattern] = []
+    durations: list[_Pattern] = []
+    person_ids: list[_Pattern] = []
+    bookkeeping: list[_Pattern] = []
+    background_boxes: list[_Pattern] = []
+    weight_questions: list[_Pattern] = []
+    false_rows: dict[str, list[_Pattern]] = {}
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """A whole scale, lowest first. Any rung may be unused, and words whose order people dispute share one."""
+
+    rungs: tuple[re.Pattern[str], ...]
+    two_sided: bool
+
+
+@cache
+def word_files() -> list[Words]:
+    paths = sorted(Path(__file__).with_name("words").glob("*.toml"))
+    paths += [Path(own).expanduser() for own in [os.environ.get(OWN_WORDS)] if own]
+    return [read_document(path, Words, "word file", "See 'Your own words' in the manual.") for path in paths]
+
+
+def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    try:
+        return re.compile("|".join(patterns))
+    except re.error as error:
+        raise InputError(f"A pattern in the word file that {OWN_WORDS} names is not valid: {error.msg}.") from None
+
+
+@cache
+def known(kind: str) -> re.Pattern[str]:
+    """Matches the entries of one of the lists of `Words`, in any language."""
+    return any_of(pattern for words in word_files() for pattern in getattr(words, kind))
+
+
+@cache
+def ladders() -> list[Ladder]:
+    return [
+        Ladder(tuple(any_of([rung]) for rung in rungs), two_sided)
+        for words in word_files()
+        for two_sided, scales in ((True, words.two_sided_scales), (False, words.scales))
+        for rungs in scales.values()
+    ]
+
+
+@cache
+def graded(kind: str) -> dict[str, float]:
+    """The number that goes with each of the `times` or `periods`, or the place of the `strengths` or `intensities`."""
+    grades: dict[str, float] = {}
+    for entries in (getattr(words, kind) for words in word_files()):
+        grades |= entries if isinstance(entries, dict) else {one: at for at, row in enumerate(entries) for one in row}
+    return dict(sorted(grades.items(), key=lambda pair: -len(pair[0])))

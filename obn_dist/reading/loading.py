@@ -8,8 +8,10 @@ from obn_dist.reading.batteries import find_batteries
 from obn_dist.reading.coding import groups_of, survey_of
 from obn_dist.reading.column import Column, split_columns
 from obn_dist.reading.names import matching, unknown_column
+from obn_dist.reading.non_items import find_bookkeeping
 from obn_dist.reading.ordering import order_scales
 from obn_dist.reading.readers.formats import read_table
+from obn_dist.reading.respondents import blank_false_rows, refuse_correlations
 from obn_dist.reading.roles import Inventory, assign_roles
 from obn_dist.reading.scale import read_scale
 from obn_dist.reading.table import READ_AS_WESTERN
@@ -31,8 +33,11 @@ def load_groups(data: Any, settings: DataSettings) -> dict[str, Survey]:
 
 def take_inventory(data: Any, settings: DataSettings) -> Inventory:
     codebook = settings.codebook or Codebook()
-    table = read_table(data, settings.encoding, codebook.sheet)
+    table, false_rows = blank_false_rows(read_table(data, settings.encoding, codebook.sheet))
     columns = split_columns(table)
+    if not columns:
+        raise InputError("The data are empty. They need a header and one row per respondent.")
+    refuse_correlations(columns, table.data.num_rows)
     declarations = _declarations(codebook, columns)
     if READ_AS_WESTERN in table.notices:
         _refuse_other_alphabets(settings.missing_codes, declarations)
@@ -43,12 +48,16 @@ def take_inventory(data: Any, settings: DataSettings) -> Inventory:
         for name, column in columns.items()
     }
     free = [scale for name, scale in scales.items() if name not in roles.values()]
-    batteries = find_batteries(free)
+    # The names of timing columns would mislead the search for sets of questions.
+    records = list(find_bookkeeping([scale for scale in free if not scale.unfit]))
+    batteries = find_batteries([scale for scale in free if scale not in records])
     grouping = [scale for name, scale in scales.items() if name == roles.get("by") and scale.declared]
     order_scales([scale for scale in (*free, *grouping) if not scale.unfit], batteries)
 
-    inventory = Inventory(settings, scales, {role: scales[name] for role, name in roles.items()}, table.notices)
-    assign_roles(inventory, batteries)
+    inventory = Inventory(
+        settings, scales, {role: scales[name] for role, name in roles.items()}, table.notices, false_rows
+    )
+    assign_roles(inventory, [*batteries, records])
     return inventory
 
 

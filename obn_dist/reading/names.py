@@ -3,40 +3,54 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import cache, lru_cache
 
 from obn_dist.errors import InputError, suggest
+from obn_dist.reading.lexicon import known, plain
 from obn_dist.survey.cells import fold
 
-_ID = re.compile(r"id|ids|uuid|seqn|caseid|respid|userid|responseid|serial|index|unnamed")
-_WEIGHT = re.compile(r"\w*(weights?|wgt|wght)\w*|wt\w*|\w*wt|pw|gewicht")
-_BACKGROUND = re.compile(
-    r"id|age|agegroup|sex|gender|race|ethnic\w*|edu|educ|education|marital|relationship|relation|religion|party"
-    r"|partyid|vote|region|country|cnt|state|county|city|district|nationality|language|occupation|employment"
-    r"|industry|department|cluster|psu|stratum|strata|site|school|class|centre|center|clinic|hospital|household"
-    r"|interviewer|wave|year|month|cohort|arm|group|condition|version|mode|status|finished|progress|consent"
-)
 _MOST_WORDS = 3
 """A longer name is a question, which may mention a school or an age without being one."""
 _PREFIX = re.compile(r"(.+?)\s*(?:_|\.(?=\S)|: |\[| - )")
 
 
-def _has_word(name: str, pattern: re.Pattern[str]) -> bool:
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-    return len(words) <= _MOST_WORDS and any(map(pattern.fullmatch, words))
+@lru_cache(maxsize=4096)
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def has_word(name: str, kind: str) -> bool:
+    """`kind` is one of the lists in words/columns.toml."""
+    words = _words(name)
+    return len(words) <= _MOST_WORDS and any(map(known(kind).fullmatch, words))
+
+
+@cache
+def _within_text(kind: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{known(kind).pattern})\b")
+
+
+def mentions(text: str, kind: str) -> bool:
+    return bool(text) and _within_text(kind).search(plain(text)) is not None
 
 
 def names_id(name: str) -> bool:
-    return _has_word(name, _ID) or re.fullmatch(r"column \d+", name) is not None
+    return has_word(name, "ids") or re.fullmatch(r"column \d+", name) is not None
 
 
-def names_weight(name: str) -> bool:
-    return _has_word(name, _WEIGHT)
+def names_person(name: str) -> bool:
+    return known("person_ids").fullmatch(plain(name)) is not None
+
+
+def names_weight(name: str, question: str) -> bool:
+    return has_word(name, "weights") or mentions(question, "weight_questions")
 
 
 def names_background(name: str) -> bool:
-    return _has_word(name, _BACKGROUND)
+    return has_word(name, "background")
 
 
+@lru_cache(maxsize=4096)
 def stem(name: str) -> str:
     """What the names in a battery share: Q2 of Q2_10 and of Q2b, DPQ of DPQ010, phq of phq_sleep."""
     numbered = re.fullmatch(r"(\S*?\D)\d+[_.]?[rR]?", name) or re.fullmatch(r"(\S*\d)[_.]?[a-z]", name)

@@ -11,7 +11,13 @@ from obn_dist.survey.cells import identity
 
 
 def column_notices(inventory: Inventory) -> list[str]:
-    return [*inventory.notices, *_unused_weights(inventory), *_undeclared_gaps(inventory), *_overruled_codes(inventory)]
+    return [
+        *inventory.notices,
+        *_unused_weights(inventory),
+        *_undeclared_gaps(inventory),
+        *_overruled_codes(inventory),
+        *_dependence(inventory),
+    ]
 
 
 def left_out_notices(inventory: Inventory) -> list[str]:
@@ -28,7 +34,8 @@ def _unused_weights(inventory: Inventory) -> Iterator[str]:
     names = [
         name
         for name, scale in inventory.scales.items()
-        if scale.unfit == WEIGHT or (inventory.left_out.get(name) == LONE and names_weight(name))
+        if scale.unfit == WEIGHT
+        or (inventory.left_out.get(name) == LONE and scale.numbers and names_weight(name, scale.column.notes.text))
     ]
     if names and not inventory.settings.weights:
         yield f"{listed(names)} may be a sampling weight, and is not used. If it is one, name it with --weights."
@@ -56,4 +63,17 @@ def _overruled_codes(inventory: Inventory) -> Iterator[str]:
         if codes and any(scale.column.is_named(value, codes) for value in scale.answers)
     ]
     if kept:
-        yield f"--missing-codes does not apply to {listed(kept)}, whose codes the codebook declares."
+        yield (
+            f"--missing-codes does not apply to {listed(kept)}, "
+            "where the codebook makes such a code a level, or it is one of only two answers."
+        )
+
+
+def _dependence(inventory: Inventory) -> Iterator[str]:
+    for name, reason in inventory.derived.items():
+        yield f"{name!r} is {reason}. It is used since you asked for it, but its edges will show only that."
+    if (repeats := inventory.repeats) and not repeats.matter:
+        yield (
+            f"{repeats.repeated:,} of the values of {repeats.column!r} stand in more than one row. "
+            "If those people answered twice, remove their second rows."
+        )

@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import groupby, pairwise
 
 _WIDE_CODE = re.compile(r"9+[5-9]|([5-9])\1+")
 _NARROW_CODES = {6, 7, 8, 9}
@@ -23,8 +24,13 @@ _Split = tuple[set[float], set[float]]
 
 def core(values: Iterable[float]) -> list[float]:
     """The values, in order, without those at either end that may be missing codes or slips."""
-    kept = _without_wide_codes(sorted(values))
-    while kept and kept[0] < 0 < kept[-1] and not _is_two_sided(_before_leap(kept)):
+    return _core(tuple(sorted(values)))
+
+
+@lru_cache(maxsize=4096)
+def _core(values: tuple[float, ...]) -> list[float]:
+    kept = _without_wide_codes(list(values))
+    while kept and kept[0] < 0 < kept[-1] and kept[0] % 1 == 0 and not _is_two_sided(_before_leap(kept)):
         # A run such as -5 to -1 goes as a whole, or its upper part would pass for half of a scale.
         code = kept.pop(0)
         while code + 1 == kept[0] < 0:
@@ -99,7 +105,7 @@ def _is_two_sided(values: Sequence[float]) -> bool:
 def find_off_scale(counts: Counts, labelled: Collection[float], mates: Sequence[Counts]) -> _Split:
     """The certain missing codes and the doubtful. `labelled` are answers by label; `mates` share the battery."""
     certain, doubtful = _by_position(counts, labelled, mates)
-    doubtful |= _past_cliffs(counts, sorted(set(counts) - certain - doubtful), mates).difference(labelled)
+    doubtful |= _past_cliffs(counts, sorted(set(counts) - certain - doubtful), mates)
     if any(value < 0 for value in doubtful):
         # If some negative values are answers then all may be, so one question covers them.
         doubtful |= {value for value in certain if -_LONGEST_RATING < value < 0}
@@ -121,6 +127,9 @@ def _by_position(counts: Counts, labelled: Collection[float], mates: Sequence[Co
     if max(suspects) == _LONGEST_RATING and all(counts.get(value, 0) <= _SPARSE for value in (scale[-1], *suspects)):
         # The thin end of a scale up to 10.
         suspects = {value for value in suspects if value < scale[-1] or (labelled and value not in labelled)}
+
+    if not labelled:
+        suspects = {value for value in suspects if not _is_thin_tail(value, counts, mates)}
 
     scales = [core(mate) for mate in mates]
     top = max(own[-1] for own in (scale, *scales))
@@ -144,6 +153,26 @@ def _by_position(counts: Counts, labelled: Collection[float], mates: Sequence[Co
     return certain, doubtful
 
 
+def _is_thin_tail(value: float, counts: Counts, mates: Sequence[Counts]) -> bool:
+    """Whether the battery's answers peter out towards the value, so that an unused level near it is no surprise."""
+    pooled = Counter(counts)
+    for mate in mates:
+        if value < 0 or mate.get(value, 0) <= 3 * _SPARSE:
+            pooled.update(mate)
+    if value < 0:
+        middle, below = counts.get(0, 0), counts.get(-1, 0) + 2
+        gradual = middle <= (8 if middle <= counts.get(1, 0) + _SPARSE else 3) * below
+        return gradual and pooled[0] > 0 and value in core(pooled)
+    edge = max((level for level in counts if level < value), default=value)
+    if value % 1 or value > 2 * _LONGEST_RATING or counts[value] > _SPARSE or counts[edge] > 4 * _SPARSE:
+        return False
+    path = [pooled[level] for level in range(int(value), int(edge) - 1, -1)]
+    holes = max(len(list(run)) * (size == 0) for size, run in groupby(path))
+    steps = pairwise(path)
+    gradual = all(outer <= inner + 2 * math.sqrt(inner) + 3 and inner <= 10 * (outer + 1) for outer, inner in steps)
+    return gradual and holes <= (2 if path[0] <= 2 else 1)
+
+
 def _is_vouched(
     value: float, unused: float, counts: Counts, scale: Sequence[float], mates: Sequence[tuple[Counts, list[float]]]
 ) -> bool:
@@ -154,22 +183,31 @@ def _is_vouched(
     shorter = [mate for mate, own in mates if value not in own and abs(own[end] - edge) <= _step(scale)]
     if len(shorter) >= len(longer):
         return False
+    if counts.get(edge, 0) > _SPARSE and sum(value in mate for mate in shorter) >= _LEAST_MATES:
+        return False
     if sum((counts.get(edge, 0) <= _SPARSE, counts[value] <= _SPARSE, unused <= 1)) >= 2:
         return True
-    lacks_one_level = any(len(set(own) - set(counts)) <= 1 for own in longer)
-    return lacks_one_level and sum(value in mate for mate in shorter) < _LEAST_MATES
+    return any(len(set(own) - set(counts)) <= 1 for own in longer)
 
 
 def _past_cliffs(counts: Counts, levels: list[float], mates: Sequence[Counts]) -> set[float]:
     """Customary codes that continue a scale, so that only their abrupt rarity gives them away."""
 
     def falls(inner: float, edge: float, tail: list[float], steepness: float = _CLIFF) -> bool:
+        def is_abrupt(among: Counts, times: float) -> bool:
+            # "Don't know" is commoner than the refusal before it.
+            heap = 2.5 if tail[:2] == [7, 8] else 1
+            outer = max(among[tail[0]], max(among[value] for value in tail) / heap)
+            return is_cliff(outer, among[edge], among[inner], times * steepness)
+
         pooled = Counter(counts)
         for mate in mates:
-            if not mate.keys().isdisjoint(tail):
+            # A scale up to 10 has 7, 8 and 9 too, but says nothing of a shorter one's.
+            own = mate.keys() - counts.keys()
+            is_longer = tail[0] > 0 and _LONGEST_RATING in own and (0 in own or is_abrupt(counts, 2))
+            if edge in mate and not is_longer and not mate.keys().isdisjoint(tail):
                 pooled.update(mate)
-        slope = max(1, pooled[inner] / pooled[edge])
-        return pooled[edge] > steepness * slope * (max(pooled[value] for value in tail) + 1)
+        return is_abrupt(pooled, 1) and not all(value > 0 and _is_thin_tail(value, counts, mates) for value in tail)
 
     found = set[float]()
     if any(value % 1 for value in levels):
@@ -178,7 +216,8 @@ def _past_cliffs(counts: Counts, levels: list[float], mates: Sequence[Counts]) -
     if negative and len(rest) >= 2 and rest[1] - rest[0] == 1:
         # A true midpoint often draws a heap of answers, and then both of its neighbours are rare.
         centred = rest[0] == 0 and levels[0] == -levels[-1]
-        if (
+        lacks_lowest = not centred and rest[0] == 0 and any(-rest[-1] in mate for mate in mates)
+        if not (lacks_lowest and _is_thin_tail(-1, counts, mates)) and (
             falls(rest[1], 0, negative, _CLIFF * min(2, len(negative))) and falls(1, 1, negative, 2)
             if centred
             else falls(rest[1], rest[0], negative)
@@ -191,3 +230,36 @@ def _past_cliffs(counts: Counts, levels: list[float], mates: Sequence[Counts]) -
         if customary and codes.issuperset(tail) and falls(rest[at - 2], rest[at - 1], tail):
             return found.union(tail)
     return found
+
+
+def is_cliff(outer: float, edge: float, inner: float, steepness: float = _CLIFF) -> bool:
+    """Whether the counts of three neighbouring levels fall off abruptly at the outer one."""
+    return edge > steepness * max(1, inner / max(edge, 1)) * (outer + 1)
+
+
+def cut_by_option(
+    kept: Counts, struck: Counts, pools: Mapping[tuple[float, float], Counts]
+) -> tuple[list[float], list[float]]:
+    """The struck codes that belong to the item's scale, and what then lies beyond it.
+
+    `pools` has the counts of all items with struck codes, by the lowest and highest value that each kept.
+    """
+    low, high = min(kept), max(kept)
+    pooled = pools[low, high]
+    beyond = set().union(*find_off_scale(pooled, (), ()))
+
+    def is_abrupt(counts: Counts, code: float, steepness: float) -> bool:
+        return code in counts and is_cliff(counts[code], counts.get(code + 1, 0), counts.get(code + 2, 0), steepness)
+
+    def cuts(code: float) -> bool:
+        if code == low - 1 != -high:
+            elsewhere = any(span[0] == low and is_abrupt(counts, code, _CLIFF) for span, counts in pools.items())
+            return elsewhere and pooled[code] > 2 * _SPARSE and not is_abrupt(pooled, code, 1.5)
+        next_to_it = (code == high + 1 and high > min(top for _, top in pools)) or code == low - 1
+        return (low < code < high and code in core(kept | struck)) or (next_to_it and code not in beyond)
+
+    cut = sorted(filter(cuts, struck))
+    # Once those are back, the codes next to them are on the scale too.
+    while cut and max(*cut, high) + 1 in struck.keys() - beyond:
+        cut.append(max(*cut, high) + 1)
+    return cut, sorted(beyond.intersection(kept))

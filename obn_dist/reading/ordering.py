@@ -6,7 +6,18 @@ from obn_dist.errors import InputError
 from obn_dist.reading.off_scale import Counts, customary_codes, find_off_scale
 from obn_dist.reading.scale import CONSTANT, NO_ANSWER, OFF_SCALE, Scale
 from obn_dist.reading.table import MOST_LEVELS
-from obn_dist.reading.wording import certain_ranks, is_hesitant, is_non_answer, lacks_midpoint, likely_order
+from obn_dist.reading.wording import (
+    by_numbers,
+    by_words,
+    certain_ranks,
+    is_hesitant,
+    is_non_answer,
+    is_rating,
+    lacks_midpoint,
+    likely_order,
+    likely_ranking,
+    misspellings,
+)
 from obn_dist.survey.cells import Level, identity
 
 _MOST_MATES = 40
@@ -24,7 +35,10 @@ def order_scales(scales: Sequence[Scale], batteries: Sequence[Sequence[Scale]]) 
             _find_unlisted(scale)
         else:
             _restore_midpoint(scale)
-            _set_strays_aside(scale, mates.get(scale, []))
+            if scale.is_coded and not any(isinstance(value, str) and is_rating(value) for value in scale.answers):
+                _set_stray_codes_aside(scale, mates.get(scale, []))
+            if scale.has_words and scale.declaration.ordered is not False:
+                _set_stray_labels_aside(scale)
             _put_in_order(scale)
         _add_blank_level(scale)
         used = sum(scale.count(step) > 0 for step in scale.steps)
@@ -52,7 +66,7 @@ def possible_midpoint(scale: Scale) -> Level | None:
     """The gap, such as "Not sure", that could stand between the two sides of a scale."""
     label = scale.column.label
     hesitant = [value for value, why in scale.missing.items() if why == NO_ANSWER and is_hesitant(label(value))]
-    return hesitant[0] if len(hesitant) == 1 and lacks_midpoint(list(map(label, scale.answers))) else None
+    return hesitant[0] if len(hesitant) == 1 and lacks_midpoint(tuple(map(label, scale.answers))) else None
 
 
 def file_order(scale: Scale, values: list[Level]) -> list[Level] | None:
@@ -65,13 +79,10 @@ def file_order(scale: Scale, values: list[Level]) -> list[Level] | None:
 def _restore_midpoint(scale: Scale) -> None:
     value = possible_midpoint(scale)
     if value is not None and value in (file_order(scale, [*scale.answers, value]) or [])[1:-1]:
-        del scale.missing[value]
-        scale.answers[value] = scale.column.counts[value]
+        scale.restore(value)
 
 
-def _set_strays_aside(scale: Scale, mates: Sequence[Counts]) -> None:
-    if not scale.is_coded:
-        return
+def _set_stray_codes_aside(scale: Scale, mates: Sequence[Counts]) -> None:
     notes = scale.column.notes
     labelled = {
         code: label
@@ -80,10 +91,32 @@ def _set_strays_aside(scale: Scale, mates: Sequence[Counts]) -> None:
     }
     certain, doubtful = find_off_scale(scale.numbers, labelled, mates)
     # A code whose label belongs to the scale is a level, however far off it stands.
-    vouched = set(labelled) if len(labelled) > 1 and certain_ranks(tuple(labelled.values())) else set()
+    labels = tuple(labelled.values())
+    numbers = by_numbers(labels)
+    renumbered = numbers.is_certain and numbers.ranks != list(labelled)
+    vouched = set(labelled) if len(labels) > 1 and (renumbered or by_words(labels).is_certain) else set()
     for value in sorted(certain - vouched):
         scale.drop(value, OFF_SCALE)
     scale.unplaced = (*sorted(doubtful - vouched), *(value for value in scale.answers if isinstance(value, str)))
+
+
+def _set_stray_labels_aside(scale: Scale) -> None:
+    """Labels whose own number stands off the scale, as in "99. Other", and odd texts beside a whole scale."""
+    values = [value for value in scale.answers if value not in scale.unplaced]
+    labels = tuple(map(scale.column.label, values))
+    numbers, ranking, strays = by_numbers(labels), likely_ranking(labels), []
+    if by_words(labels).is_certain:
+        return
+    if numbers.is_certain and numbers.ranks != values:
+        by_number = dict(zip(map(int, numbers.given), values, strict=True))
+        off = find_off_scale({number: scale.answers[value] for number, value in by_number.items()}, (), ())
+        strays = [by_number[int(number)] for number in sorted(set().union(*off))]
+    elif file_order(scale, values) is None and len(set(ranking.given)) == len(ranking.given) >= 3:
+        slips, total = misspellings(labels), sum(scale.answers.values())
+        if ranking is numbers or all(map(ranking.ends_at, (min(ranking.given), max(ranking.given)))):
+            unknown = (values[at] for at, rank in enumerate(ranking.ranks) if rank is None and at not in slips)
+            strays = [value for value in unknown if 4 * scale.answers[value] < total]
+    scale.unplaced += tuple(value for value in strays if not is_rating(scale.column.label(value)))
 
 
 def _put_in_order(scale: Scale) -> None:

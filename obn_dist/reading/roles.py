@@ -3,12 +3,17 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from obn_dist.arrays import Flags
+from obn_dist.reading.derived import find_derived
 from obn_dist.reading.names import matching, rejoined, stem, unknown_column
+from obn_dist.reading.non_items import CHOICES, RULES
+from obn_dist.reading.respondents import Repeats, find_repeats
 from obn_dist.reading.scale import CONTINUOUS, IN_OPTION, OFF_SCALE, Scale
 from obn_dist.reading.skips import Skip, find_skipped
+from obn_dist.reading.table import MOST_ITEMS
 from obn_dist.settings import DataSettings
 
-LONE = "coded, but in no battery"
+LONE = "not one of a set of questions with the same answers"
 SKIPPED = "skipped by design"
 NOT_NAMED = "not in --columns"
 
@@ -21,6 +26,8 @@ class Inventory:
     roles: dict[str, Scale]
     """The columns that --weights, --strata, --clusters and --by name."""
     notices: tuple[str, ...]
+    false_rows: Flags
+    """Previews and spam, whose cells were emptied."""
     asked: set[str] = field(default_factory=set)
     """The columns that --columns matches."""
     named: set[str] = field(default_factory=set)
@@ -29,6 +36,9 @@ class Inventory:
     groups: dict[str, str] = field(default_factory=dict)
     screened_out: Skip | None = None
     """The respondents who were not asked most of the items."""
+    derived: dict[str, str] = field(default_factory=dict)
+    """The items that are used because they were asked for, although they were computed from others."""
+    repeats: Repeats | None = None
 
     @property
     def rows(self) -> int:
@@ -43,8 +53,13 @@ def assign_roles(inventory: Inventory, batteries: list[list[Scale]]) -> None:
     left_out = inventory.left_out
     left_out |= {scale.column.name: f"a design column (--{role})" for role, scale in inventory.roles.items()}
     _select(inventory, {scale for battery in batteries for scale in battery})
+    if len(inventory.used) <= MOST_ITEMS:
+        _leave_out_non_items(inventory)
     _name_groups(inventory)
     _leave_out_skipped(inventory)
+    if "clusters" not in inventory.roles:
+        others = [inventory.scales[name] for name in left_out]
+        inventory.repeats = find_repeats(inventory.used, others, inventory.roles.get("by"))
     inventory.left_out = {name: left_out[name] for name in inventory.scales if name in left_out}
 
 
@@ -62,7 +77,6 @@ def _select(inventory: Inventory, in_battery: set[Scale]) -> None:
     minus_one_is_missing = any(scale.missing.get(-1) in (OFF_SCALE, IN_OPTION) for scale in scales.values())
     for name, scale in scales.items():
         declaration = scale.declaration
-        described = scale.declared or declaration.ordered is not None or declaration.blank is not None
         spoiled = scale.declared and scale.unfit and declaration.use is None
         if not wanted_columns and (declaration.use or spoiled):
             inventory.named.add(name)
@@ -74,12 +88,24 @@ def _select(inventory: Inventory, in_battery: set[Scale]) -> None:
             reason = scale.unfit or "use = false in the codebook"
         elif minus_one_is_missing and set(scale.answers) == {-1, 1} and not scale.declared:
             reason = "only 1 and -1, which means no answer elsewhere"
-        elif wanted_columns or described or scale in in_battery:
+        elif wanted_columns or scale.is_described or scale in in_battery:
             reason = scale.unfit
         else:
-            reason = scale.unfit or (LONE if scale.is_coded else "text, in no battery")
+            reason = scale.unfit or LONE
         if reason:
             inventory.left_out.setdefault(name, reason)
+
+
+def _leave_out_non_items(inventory: Inventory) -> None:
+    wanted = {scale for scale in inventory.used if scale.column.name in inventory.named or scale.is_described}
+    for reason, rule in RULES.items():
+        used = inventory.used
+        found = set(rule(used)) - wanted
+        # Without other items, the user is asked about such lists instead.
+        if reason != CHOICES or len(used) - len(found) >= 2:
+            inventory.left_out |= {scale.column.name: reason for scale in found}
+    for scale, reason in find_derived(inventory.used, wanted).items():
+        (inventory.derived if scale in wanted else inventory.left_out)[scale.column.name] = reason
 
 
 def _name_groups(inventory: Inventory) -> None:

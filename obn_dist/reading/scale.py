@@ -16,15 +16,15 @@ from obn_dist.reading.column import Column
 from obn_dist.reading.names import names_id, names_weight
 from obn_dist.reading.off_scale import Counts
 from obn_dist.reading.table import MOST_LEVELS
-from obn_dist.reading.wording import is_non_answer
-from obn_dist.survey.cells import Level, identity, is_number
+from obn_dist.reading.wording import DATE, is_non_answer
+from obn_dist.survey.cells import BLANKS, Level, identity, is_number
 
 MOST_UNASKED_LEVELS = 20
 """A column with more values is continuous or free text, unless a codebook lists them."""
 MOST_RATING_LEVELS = 11
 _MOST_SPELLINGS = 1_000
+_LONGEST_ANSWER = 1_000
 _LEAST_ROWS_TO_JUDGE = 8
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*|\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?", re.IGNORECASE)
 
 IN_FILE = "declared in the file"
 IN_CODEBOOK = "declared in the codebook"
@@ -80,6 +80,19 @@ class Scale:
         return self.declaration.levels is not None or self.declaration.cut is not None
 
     @property
+    def is_described(self) -> bool:
+        """Whether the codebook says how to read the column, and so asks for it."""
+        return self.declared or self.declaration.ordered is not None or self.declaration.blank is not None
+
+    @property
+    def is_ordered(self) -> bool:
+        return not self.guessed and self.declaration.ordered is not False
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.column.notes.labels) or len(self.numbers) < len(self.answers)
+
+    @property
     def numbers(self) -> Counts:
         return {value: count for value, count in self.answers.items() if not isinstance(value, str)}
 
@@ -112,16 +125,22 @@ class Scale:
         self.missing[value] = reason
         del self.answers[value]
 
+    def restore(self, value: Level) -> None:
+        del self.missing[value]
+        self.answers[value] = self.column.counts[value]
+
     def step(self, value: Level) -> Step:
         return Step(value, self.column.label(value), (value,))
 
     def count(self, step: Step) -> int:
-        return sum(self.column.counts.get(value, 0) for value in step.values)
+        counts, values = self.column.counts, step.values
+        return counts.get(values[0], 0) if len(values) == 1 else sum(counts.get(value, 0) for value in values)
 
 
 def read_scale(column: Column, declaration: Declaration, missing_codes: tuple[str, ...]) -> Scale:
     """Set the declared gaps aside, apply the codebook, and rule out what can be no item."""
     scale = Scale(column, declaration)
+    _spare_listed_blanks(scale)
     if column.holds_dates or (column.distinct > _MOST_SPELLINGS and declaration.cut is None):
         scale.unfit = "a date" if column.holds_dates else _kind_of_many(column, column.distinct, len(column))
         return scale
@@ -143,6 +162,16 @@ def read_scale(column: Column, declaration: Declaration, missing_codes: tuple[st
         elif (value in column.notes.labels or isinstance(value, str)) and is_non_answer(column.label(value)):
             scale.drop(value, NO_ANSWER)
 
+    if len(scale.answers) == 1:
+        # The 0 of a yes/no question is its no, whatever it means in the scales beside it.
+        pair = next(
+            (pair for pair in ({0, 1}, {1, 2}) if pair.issuperset(scale.answers) and pair <= column.counts.keys()),
+            set(),
+        )
+        for value in pair.intersection(scale.missing):
+            if scale.missing[value] == IN_OPTION:
+                scale.restore(value)
+
     if declaration.cut is not None:
         scale.steps = _cut_steps(scale, declaration.cut)
     elif declaration.levels is not None:
@@ -153,6 +182,19 @@ def read_scale(column: Column, declaration: Declaration, missing_codes: tuple[st
     else:
         scale.unfit = _unfit(scale)
     return scale
+
+
+def _spare_listed_blanks(scale: Scale) -> None:
+    """NA is North America or Namibia where the codebook lists it as a level."""
+    column, declaration = scale.column, scale.declaration
+    names = (name for level in declaration.levels or () for name in (level if isinstance(level, tuple) else (level,)))
+    column.spared = {name for name in names if isinstance(name, str) and name and name in BLANKS}
+    if column.spared and column.holds_numbers and declaration.blank is None and (column.keys() < 0).any():
+        name = min(column.spared)
+        raise InputError(
+            f"{name!r} cannot be a level of {column.name!r}: among numbers, it cannot be told from an empty cell. "
+            f'To count every empty cell as that level, add blank = "{name}" to the codebook.'
+        )
 
 
 def _listed_steps(scale: Scale) -> list[Step]:
@@ -192,26 +234,53 @@ def _unfit(scale: Scale) -> str:
     if len(answers) == 1 and scale.declaration.blank is None:
         return CONSTANT
     rows = sum(answers.values())
+    if any(isinstance(value, str) and len(value) > _LONGEST_ANSWER for value in answers):
+        return "free text"
+    if _lists_several(answers) and not column.notes.labels and scale.declaration.ordered is None:
+        return "several answers in one cell"
     asked = scale.declaration.ordered is False or column.order or all(value in column.notes.labels for value in answers)
     ragged = sum(count for value, count in scale.numbers.items() if abs(value * 20 - round(value * 20)) > 1e-4)
     if (
         len(answers) > (MOST_LEVELS if asked else MOST_UNASKED_LEVELS)
         or (len(answers) == rows and (rows >= _LEAST_ROWS_TO_JUDGE or names_id(column.name)))
         or (not asked and 2 * ragged > rows and len(answers) > MOST_RATING_LEVELS)
-        or (names_weight(column.name) and any(isinstance(value, float) for value in answers))
-        or all(isinstance(value, str) and _DATE.fullmatch(value) for value in answers)
+        or (any(isinstance(value, float) for value in answers) and names_weight(column.name, column.notes.text))
+        or all(isinstance(value, str) and DATE.fullmatch(value) for value in answers)
     ):
         return _kind_of_many(column, len(answers), rows)
     return ""
 
 
+def _lists_several(answers: dict[Level, int]) -> bool:
+    """As "Bus,Car" or "1,3" do, which a file with decimal commas turns into 1.3. A rare one is a slip of the pen."""
+    whole = {value for value in answers if isinstance(value, int)}
+    if len(whole) == len(answers):
+        return False
+    parts = {value: re.split(r"\s*[,;|]\s*|(?<=\d)[. ](?=\d)", str(value)) for value in answers if value not in whole}
+    singles = {
+        *map(str, range(1, min(max(whole, default=0), 50) + 3)),
+        *(own[0] for own in parts.values() if len(own) == 1),
+    }
+    lists = {value: own for value, own in parts.items() if 1 < len(own) == len(set(own)) and singles.issuperset(own)}
+    fractions = [value for value in parts if isinstance(value, float)]
+    if any(value not in lists or int(parts[value][0]) > int(parts[value][1]) for value in fractions):
+        return False
+    if (
+        fractions
+        and len(lists) == len(fractions)
+        and (all(value % 1 == 0.5 for value in fractions) or (len(lists) < 2 < len(whole)))
+    ):
+        return False
+    return 20 * sum(answers[value] for value in lists) >= sum(answers.values())
+
+
 def _kind_of_many(column: Column, distinct: int, rows: int) -> str:
     examples = column.examples(200)
     texts = [value for value in examples if isinstance(value, str)]
-    if 2 * sum(bool(_DATE.fullmatch(text)) for text in texts) > len(examples):
+    if 2 * sum(bool(DATE.fullmatch(text)) for text in texts) > len(examples):
         return "a date"
     numeric = 2 * len(texts) <= len(examples)
-    if numeric and names_weight(column.name):
+    if numeric and names_weight(column.name, column.notes.text):
         return WEIGHT
     whole = not any(isinstance(value, float) for value in examples if is_number(value))
     if names_id(column.name) or (distinct >= rows and whole and not any(" " in text for text in texts)):

@@ -19,6 +19,7 @@ _LEAST_SHARE = 0.02
 _LEAST_ROWS_AT_LEVEL = 5
 _NEARLY_ALL = 0.98
 _MOST = 0.8
+_FIRST_WORDS = 4
 _NOT_ASKED = re.compile("skip|not (asked|administered)", re.IGNORECASE)
 
 
@@ -62,6 +63,12 @@ def find_skipped(items: Sequence[Scale], groups: Sequence[str], others: Sequence
         at_level = _bits(gate.codes(rows) == np.arange(len(steps), dtype=np.int8)[:, None])
         sizes = np.bitwise_count(at_level).sum(axis=1)
         possible = np.flatnonzero((sizes >= _LEAST_ROWS_AT_LEVEL) & (_NEARLY_ALL * sizes <= totals.max()))
+        # Most levels are ruled out by the first few hundred rows, in which many with that level did answer.
+        few = at_level[possible, :_FIRST_WORDS]
+        answers = np.bitwise_count(~gaps[:, None, :_FIRST_WORDS] & few).sum(axis=2).min(axis=0)
+        possible = possible[answers <= (1 - _NEARLY_ALL) * sizes[possible] + 1]
+        if not len(possible):
+            continue
         skips = np.bitwise_count(gaps[:, None] & at_level[possible]).sum(axis=2)
         closed = skips >= _NEARLY_ALL * sizes[possible]
         for at in np.flatnonzero((skips * closed).sum(axis=1) >= np.maximum(_LEAST_SKIPS, _MOST * totals)).tolist():

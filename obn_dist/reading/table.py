@@ -1,6 +1,7 @@
 """The content of a file or frame, whatever its format, and the largest that is accepted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from obn_dist.errors import InputError
-from obn_dist.survey.cells import Level
+from obn_dist.survey.cells import Level, read_cell, tidy
 
 MOST_ROWS = 10_000_000
 MOST_COLUMNS = 20_000
@@ -29,6 +30,9 @@ class Notes:
     labels: dict[Level, str] = field(default_factory=dict)
     missing: tuple[tuple[Level, Level], ...] = ()
     """Ranges of missing codes, both ends included."""
+    listed: tuple[Level, ...] = ()
+    """The answers in the file's own order, where it has one that it does not call a ranking."""
+    is_date: bool = False
 
     def declares_missing(self, value: Level) -> bool:
         return any(
@@ -86,7 +90,24 @@ def to_array(cells: "pd.Series | Sequence[Any]") -> pa.Array:
         codes = cells.cat.codes.to_numpy()
         categories = pa.array([str(category) for category in cells.cat.categories], pa.string())
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), categories, ordered=cells.cat.ordered)
-    try:
-        return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):
-        return pa.array([None if pd.isna(cell) is True else str(cell) for cell in cells], pa.string())
+    with suppress(pa.ArrowException, TypeError, OverflowError):
+        array = pa.array(cells, from_pandas=True)
+        # After one date, Arrow takes numbers for dates too.
+        may_be_mixed = pa.types.is_temporal(array.type) and getattr(cells, "dtype", "object") == "object"
+        if not (may_be_mixed and any(isinstance(cell, int | float) and cell == cell for cell in cells)):
+            return array
+    return pa.array([None if pd.isna(cell) is True else str(cell) for cell in cells], pa.string())
+
+
+def column_notes(question: str | None, labels: dict[Any, str], missing: Iterable[tuple[Any, Any]]) -> Notes:
+    """From what a statistics program stores, with its codes read like cells."""
+
+    def bound(value: Any) -> Any:
+        return value if (read := read_cell(value)) is None or not isinstance(value, str) else read
+
+    tidied = {read_cell(code): tidy(label) for code, label in labels.items()}
+    return Notes(
+        text=tidy(question or ""),
+        labels={code: label for code, label in tidied.items() if code is not None and label},
+        missing=tuple((bound(low), bound(high)) for low, high in missing),
+    )

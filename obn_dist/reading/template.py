@@ -32,17 +32,18 @@ _GUIDE = """\
 
 def write_template(inventory: Inventory) -> str:
     given = inventory.settings.codebook or Codebook()
-    doubts = find_doubts(scale for scale in inventory.scales.values() if scale.steps)
+    doubts = find_doubts(inventory, (scale for scale in inventory.scales.values() if scale.steps))
     left_out = inventory.left_out
     sections = {name: _section(one, doubts.get(one), left_out.get(name)) for name, one in inventory.scales.items()}
-    for members, proposal in proposals({scale: doubts[scale] for scale in inventory.used if scale in doubts}):
+    for proposal in proposals({scale: doubts[scale] for scale in inventory.used if scale in doubts}):
+        members = [inventory.scales[name] for name in proposal.names]
         # One section serves all who share a doubt, unless the user has begun to tell them apart.
         shared = all(member.declaration == Declaration() for member in members)
         for member in members:
             name = member.column.name
             also = tuple(other.column.name for other in members[1:]) if shared else ()
-            changes = proposal.model_dump(exclude_defaults=True) | {"use": True, "also": also, "confirmed": False}
-            advice = f"CHECK: {doubts[member].text}. Correct the levels, lowest first, then delete 'confirmed = false'."
+            changes = proposal.lines | {"use": True, "also": also, "confirmed": False}
+            advice = f"CHECK: {proposal.text}. Correct the levels, lowest first, then delete 'confirmed = false'."
             lines = section_text(name, member.declaration.model_copy(update=changes))
             sections[name] = _comments(member, doubts[member], advice) + lines
             if shared and member is not members[0]:

@@ -13,6 +13,7 @@ from obn_dist.analysis.agreement import accuracy, shd
 from obn_dist.analysis.pipeline import Kernels, Pipeline
 from obn_dist.analysis.schemes import Scheme
 from obn_dist.catalogue import METHODS
+from obn_dist.codebook import Codebook, Declaration
 from obn_dist.graph import Graph
 from obn_dist.learners.protocol import Plan, in_one_part
 from obn_dist.learners.rules import no_rules
@@ -63,7 +64,9 @@ def run_trial(analyses: Sequence[str], study_seed: int, case: tuple[Scenario, in
     # The paper keeps one graph and redraws its parameters. The other designs redraw both.
     fixed: dict[str, Any] = {"graph_seed": study_seed, "edge_probability": _PAPER_EDGE_PROBABILITY}
     simulation = simulate(**asdict(scenario), seed=seed, **(fixed if scenario.design == "paper" else {}))
-    survey = load_survey(simulation.data, DataSettings())
+    # The levels are known, so no chance pattern in a small sample may pass for a missing code or a copied column.
+    known = Declaration(levels=tuple(range(1, int(simulation.data.max(axis=None)) + 1)))
+    survey = load_survey(simulation.data, DataSettings(columns=("*",), codebook=Codebook(columns={"*": known})))
     truth = Graph.from_table(list(simulation.data), simulation.edges)
     true_class = _class_of(truth).pairs
     order = nx.lexicographical_topological_sort(nx.from_numpy_array(truth.matrix, create_using=nx.DiGraph))

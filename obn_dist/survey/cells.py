@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -25,6 +26,7 @@ _SPELLINGS = (
 
 _PUNCTUATION = str.maketrans("’‘`´–—−", "''''---")
 _ROUNDING_NOISE = 1e-9
+_LONGEST_NUMBER = 100
 
 
 def read_cell(cell: Any) -> Level | None:
@@ -38,6 +40,8 @@ def read_cell(cell: Any) -> Level | None:
     text = tidy(str(cell))
     if text in BLANKS:
         return None
+    if len(text) > _LONGEST_NUMBER:
+        return text
     spelled = text.translate(_PUNCTUATION)
     for pattern, thousands, decimal in _SPELLINGS:
         if pattern.fullmatch(spelled):
@@ -77,7 +81,8 @@ def _tidy_number(number: float) -> Level | None:
 
 
 def tidy(text: str) -> str:
-    return " ".join(text.replace("\u200b", "").replace("\ufeff", "").split())
+    """With single spaces, and each accent in one Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").replace("\ufeff", "").split())
 
 
 def fold(text: str) -> str:

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 
+from obn_dist import InputError
 from obn_dist.codebook import parse_codebook
 from obn_dist.reading.loading import load_survey
 from obn_dist.settings import DataSettings
@@ -21,7 +23,7 @@ def battery(values=range(1, 5), names=("q1", "q2", "q3", "q4"), rows=200, seed=0
 
 
 def settings(codebook=None, **options):
-    return DataSettings(codebook=codebook and parse_codebook(codebook), **options)
+    return DataSettings(codebook=parse_codebook(codebook) if codebook else None, **options)
 
 
 def load(data, codebook=None, **options):
@@ -36,3 +38,16 @@ def offered_lines(error):
     """The codebook that a message tells the user to paste."""
     text = str(error.value)
     return text[text.index("[columns") :]
+
+
+def labelled(tmp_path, frame, labels):
+    pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_value_labels=dict.fromkeys(frame, labels))
+    return tmp_path / "a.sav"
+
+
+def settled(data, **options):
+    """The survey, after pasting the offered lines if there is a stop."""
+    try:
+        return load(data, **options)
+    except InputError as error:
+        return load(data, str(error)[str(error).index("[columns") :], **options)

@@ -89,7 +89,7 @@ def test_the_written_codebook_alone_repeats_the_reading(tmp_path, options):
 
 
 def test_a_written_proposal_is_not_used_until_it_is_confirmed(tmp_path):
-    frame = battery(["nie", "oft", "immer"])
+    frame = battery(["aldrig", "ofta", "alltid"])
     inspection = obn_dist.inspect(frame)
     assert inspection.rows_used is None
     inspection.save(tmp_path / "c.toml")

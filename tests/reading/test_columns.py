@@ -42,8 +42,7 @@ def test_batteries_are_the_default_and_the_rest_is_listed(names, scale):
         "comment": "free text",
         "age": "continuous",
         "consent": "constant",
-        **dict.fromkeys(("party", "gender", "v7"), "coded, but in no battery"),
-        "town": "text, in no battery",
+        **dict.fromkeys(("party", "gender", "v7", "town"), "not one of a set of questions with the same answers"),
         "wt": "continuous, and named like a weight",
     }
     assert any("'wt'" in notice and "--weights" in notice for notice in survey.notices)
@@ -77,7 +76,7 @@ def test_a_simulated_survey_is_used_whole(seed, items, rows):
 @pytest.mark.parametrize("counts", [(2, 2), (2, 5), (3, 5, 5, 7, 2), (4, 4, 4, 4, 7, 7), (2, 3, 4, 5, 6, 7)])
 def test_a_plain_table_of_unrelated_names_is_used_whole(counts):
     frame = pd.DataFrame(
-        {name: answers(range(count), seed=len(name)) for name, count in zip(PLAIN, counts, strict=False)}
+        {name: answers(range(count), seed=PLAIN.index(name)) for name, count in zip(PLAIN, counts, strict=False)}
     )
     assert load(frame).names == tuple(frame)
 

@@ -14,7 +14,7 @@ import pytest
 import obn_dist
 from obn_dist import InputError
 from obn_dist.reading import table as limits
-from obn_dist.reading.readers import packed
+from obn_dist.reading.readers import packed, statistical
 from tests.reading.tables import AGREEMENT, battery, levels, load
 
 CLEAN = battery().mask(np.random.default_rng(1).random((200, 4)) < 0.05)
@@ -183,7 +183,7 @@ def test_a_mislabelled_file_is_called_so(tmp_path, real, named, message):
         ("a.csv", b"101,3,4,2\n102,3,1,2\n103,1,4,1\n", "no header"),
         ("a.csv", b"<!DOCTYPE html><html>Sign in</html>", "web page"),
         ("a.csv", bytes(range(128)) * 9, "mislabelled"),
-        ("a.rds", b"X\n", "Cannot tell the format"),
+        ("a.docx", b"X\n", "Cannot tell the format"),
     ],
 )
 def test_bad_files_are_refused_with_the_cause(tmp_path, name, content, message):
@@ -274,8 +274,63 @@ def test_a_sas_catalog_labels_the_codes_without_replacing_them(tmp_path, monkeyp
 
     catalog, labels = pyreadstat.metadata_container(), ("selten", "oft", "oft")
     catalog.value_labels = {"OFT": dict(zip(map(float, bare.items[0].levels), labels, strict=True))}
+    monkeypatch.setattr(
+        statistical, "isolated", lambda function, *arguments, **options: function(*arguments, **options)
+    )
     monkeypatch.setattr(pyreadstat, "read_sas7bdat", with_formats)
-    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda path, encoding: (None, catalog))
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda path, **options: ({}, catalog))
     survey = load(path)
     assert (survey.items[0].levels, survey.items[0].labels) == (bare.items[0].levels, labels)
     np.testing.assert_array_equal(survey.codes, bare.codes)
+
+
+STORED = Path(__file__).with_name("stored")
+SWEDISH = ("aldrig", "sällan", "ofta", "alltid")
+
+
+def test_files_that_r_wrote_give_the_replicates_of_their_csv():
+    def replicates(name):
+        run = obn_dist.learn(STORED / name, bootstrap=3, restarts=1, workers=1)
+        return [(one.score, one.graph.edges.tolist()) for one in run.replicates]
+
+    expected = replicates("made-up.csv")
+    assert any(edges for _, edges in expected)
+    for name in ("ordered.rds", "factors.rds", "matrix.rds", "workspace.RData"):
+        assert replicates(name) == expected, name
+
+
+def test_r_keeps_labels_and_a_chosen_order_but_not_the_alphabets():
+    item = load(STORED / "workspace.RData").items[0]
+    assert (item.levels, item.labels, item.text) == ((1, 2, 3, 4), SWEDISH, "Trött?")
+    assert load(STORED / "workspace.RData", 'sheet = "small"').rows_read == 12
+    assert load(STORED / "factors.rds").items[0].levels == SWEDISH
+    with pytest.raises(InputError, match="not certain"):
+        load(STORED / "alphabetical.rds")
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "latin_1", "mac_roman", "cp1252", "windows-1252"])
+def test_pythons_names_of_encodings_work_for_spss(tmp_path, encoding):
+    path = tmp_path / "a.sav"
+    pyreadstat.write_sav(CLEAN, path, column_labels={"q1": "M#de?"})
+    path.write_bytes(path.read_bytes().replace(b"M#de?", "Müde?".encode(encoding)))
+    assert load(path, encoding=encoding).items[0].text == "Müde?"
+
+
+@pytest.mark.parametrize(("ending", "kind"), [("sav", "DATE11"), ("sav", "DATETIME20"), ("dta", "%td"), ("dta", "%tc")])
+@pytest.mark.parametrize("odd", [1e15, -1e15, 1e300])
+def test_an_impossible_date_spoils_only_its_column(tmp_path, ending, kind, odd):
+    write = {"sav": pyreadstat.write_sav, "dta": pyreadstat.write_dta}[ending]
+    write(CLEAN.assign(q5=[odd] + [1.0] * 199), tmp_path / f"a.{ending}", variable_format={"q5": kind})
+    assert load(tmp_path / f"a.{ending}").left_out == {"q5": "a date"}
+
+
+def test_hidden_sheets_and_formatted_empty_cells_are_passed_over(tmp_path):
+    book = openpyxl.load_workbook(saved(tmp_path, "xlsx"))
+    book.active["XFD1000000"].font = openpyxl.styles.Font(bold=True)
+    hidden = book.create_sheet("Lists", 0)
+    for row in [list("abcd"), *battery(range(3), rows=300).to_numpy().tolist()]:
+        hidden.append(row)
+    hidden.sheet_state = "hidden"
+    book.save(tmp_path / "b.xlsx")
+    np.testing.assert_array_equal(load(tmp_path / "b.xlsx").codes, CODES)
+    assert load(tmp_path / "b.xlsx", 'sheet = "Lists"').names == tuple("abcd")

@@ -47,6 +47,8 @@ def test_small_parts_of_the_ocd_data_keep_all_items(shared):
     frame = pd.read_csv(shared / "data" / "ocd_depression_24.csv")
     for seed in range(10):
         assert load(frame.sample(60, random_state=seed)).left_out == {}
+        names = list(frame.iloc[:, -10:].sample(2 + seed % 5, axis=1, random_state=seed))
+        assert {item.levels for item in load(frame, columns=names).items} == {(0, 1, 2, 3, 4)}
 
 
 @pytest.mark.parametrize("name", ["DPQ_J.XPT", "nhanes2017_phq9_design.csv"])

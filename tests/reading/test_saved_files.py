@@ -34,6 +34,10 @@ SAVED = {
     "3.0": NUMBERS.astype(float).to_csv(index=False),
     "pandas's index": NUMBERS.to_csv(),
     "R's row names": NUMBERS.to_csv(index_label=False),
+    "R's write.table": NUMBERS.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
+    "spaces and decimal commas": NUMBERS.to_csv(sep=" ", index=False, decimal=","),
+    "aligned columns": NUMBERS.to_string(index=False),
+    "a very long cell": NUMBERS.assign(note=["word " * 40_000, "1" * 200_000 + "x"] + [""] * 198).to_csv(index=False),
     "Windows": TEXT.replace("\n", "\r\n"),
     "old Mac": TEXT.replace("\n", "\r"),
     "spaces": TEXT.replace(",", " , "),
@@ -168,3 +172,29 @@ def test_numbers_are_read_by_their_column_or_not_at_all(cells, values):
 def test_whole_numbers_are_integers_however_written(number, spelling):
     value = read_cell(spelling.format(number))
     assert (value, type(value)) == (number, int)
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_surveymonkey_with_one_column_per_answer(tmp_path, numeric):
+    words, rows = ("Poorly", "So-so", "Like a log"), ("Monday", "Friday - late")
+    frame = battery(range(3), (*rows, "single"))
+    head = [
+        "ID,How did you sleep?,,,,,,And today?,,,Pets?,",
+        ",".join(["", *(f"{row} - {word}" for row in rows for word in words), *words, "Cat", "Dog"]),
+    ]
+    body = [
+        ",".join(
+            [
+                str(at),
+                *((str(code + 1) if numeric else words[code]) * (code == k) for code in codes for k in range(3)),
+                "Cat" * (at % 2),
+                "Dog" * (at % 3 == 0),
+            ]
+        )
+        for at, codes in enumerate(frame.to_numpy().tolist())
+    ]
+    (tmp_path / "a.csv").write_text("\n".join([*head, *body]))
+    survey = load(tmp_path / "a.csv", columns="How did you sleep?: Monday,How did you sleep?: Friday - late,And today?")
+    assert {item.labels for item in survey.items} == {words}
+    np.testing.assert_array_equal(survey.codes, frame.T)
+    assert "Pets?: Dog" in survey.left_out

@@ -4,14 +4,13 @@ import re
 
 import numpy as np
 import pandas as pd
-import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from obn_dist import InputError
 from obn_dist.reading.wording import certain_ranks
-from tests.reading.tables import AGREEMENT, answers, battery, levels, load, offered_lines
+from tests.reading.tables import AGREEMENT, answers, battery, labelled, levels, load, offered_lines
 
 SCALES = [
     "Strongly disagree|Disagree|Somewhat disagree|Neither agree nor disagree|Somewhat agree|Agree|Strongly agree",
@@ -60,7 +59,7 @@ def test_any_part_of_a_scale_is_ordered_rightly_or_not_at_all(scale, random):
 @pytest.mark.parametrize(
     "scale",
     [
-        "nie|selten|oft|immer",
+        "aldrig|sällan|ofta|alltid",
         "Never|Occasionally|Sometimes|Always",
         "30 minutes|1 hour|2 days",
         "10-30 minutes|1 - 2 hours|3 days",
@@ -221,11 +220,6 @@ def test_a_longer_scale_elsewhere_does_not_hide_a_missing_code():
     assert [len(item.levels) for item in load(frame, offered_lines(error)).items] == [5] * 4 + [11] * 3
 
 
-def labelled(tmp_path, frame, labels):
-    pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_value_labels=dict.fromkeys(frame, labels))
-    return tmp_path / "a.sav"
-
-
 def test_value_labels_tell_levels_from_gaps(tmp_path):
     labels = dict(enumerate([*AGREEMENT, "Don't know"], start=1))
     assert load(labelled(tmp_path, battery(range(1, 6)), labels)).items[0].labels == AGREEMENT
@@ -237,7 +231,7 @@ def test_value_labels_tell_levels_from_gaps(tmp_path):
     ("codes", "labels"),
     [
         ((0, 1, 2, 3, 4), dict(enumerate(AGREEMENT, start=1))),
-        ((1, 2, 3, 9), {1: "nie", 2: "oft", 3: "immer", 9: "weiß nicht"}),
+        ((1, 2, 3, 9), {1: "aldrig", 2: "ofta", 3: "alltid", 9: "ingen aning"}),
         ((1, 2, 3, 4), dict(enumerate(sorted(AGREEMENT), start=1))),
     ],
 )

@@ -38,5 +38,7 @@ def _gather(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Table:
 
 def _without_index(data: pa.Table) -> Table:
     """pandas saves an unnamed index as a column."""
+    # Arrow trusts a file's offsets and indices, and would read past its buffers later.
+    data.validate(full=True)
     kept = [at for at, name in enumerate(data.column_names) if not name.startswith("__index_level_")]
     return Table(data.select(kept))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from itertools import islice
 
@@ -32,11 +33,16 @@ def read_delimited(source: Source) -> Table:
             f"{source.path} is mislabelled: it is not delimited text. If it holds another format, unpack it and "
             "give it that format's ending. If it is text, name its encoding with --encoding."
         )
-    lines = io.StringIO(head, newline="").readlines()
-    if len(head) < len(text):
-        lines = lines[:-1] or lines
+    # The module's own limit is 131,072 characters in a cell.
+    csv.field_size_limit(max(csv.field_size_limit(), _HEAD_CHARACTERS))
+    lines = _first_lines(text)
     delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(lines, candidate))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    if _is_spaced(lines, delimiter):
+        text = re.sub(r" {2,}", " ", text).replace("\n ", "\n").replace(" \n", "\n").replace(" \r", "\r").strip(" ")
+        lines, delimiter = _first_lines(text), " "
+    reader = csv.reader(
+        lines, delimiter=delimiter, skipinitialspace=True, escapechar="\\" if delimiter == " " else None
+    )
     first_rows = [(row, reader.line_num) for row in islice(reader, FIRST_ROWS)]
     header = find_header([row for row, _ in first_rows], str(source.path))
 
@@ -74,10 +80,27 @@ def _decode(source: Source) -> tuple[str, tuple[str, ...]]:
     return str(match), (READ_AS_WESTERN,) if match.encoding == "cp1252" else ()
 
 
+def _first_lines(text: str) -> list[str]:
+    lines = io.StringIO(text[:_HEAD_CHARACTERS], newline="").readlines()
+    return (lines[:-1] or lines) if len(text) > _HEAD_CHARACTERS else lines
+
+
+def _is_spaced(lines: list[str], rival: str) -> bool:
+    """Whether spaces part the cells, as R and Mplus write them. Commas below the header are then decimal ones."""
+    stripped = [line.strip() for line in lines[:FIRST_ROWS] if line.strip()]
+    if not stripped or " " not in stripped[0]:
+        return False
+    (rows, width), (rival_rows, rival_width) = _regularity(stripped, " "), _regularity(stripped, rival)
+    if rows < 0.6 * len(stripped):
+        return False
+    return 2 * rival_rows < rows or (width >= rival_width and rival not in "".join(stripped[0].split('"')[::2]))
+
+
 def _regularity(lines: list[str], delimiter: str) -> tuple[int, int]:
     """How many rows a delimiter splits into the same number of cells, and that number."""
     try:
-        widths = Counter(len(row) for row in islice(csv.reader(lines, delimiter=delimiter), FIRST_ROWS))
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter == " ")
+        widths = Counter(map(len, islice(rows, FIRST_ROWS)))
     except csv.Error:
         return -1, 0
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
@@ -98,7 +121,11 @@ class _Layout:
                 body,
                 pyarrow.csv.ReadOptions(column_names=self.names, block_size=self.block),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self.delimiter, newlines_in_values=quoted, invalid_row_handler=self._judge
+                    delimiter=self.delimiter,
+                    newlines_in_values=quoted,
+                    # R's write.table puts a backslash before a quote within a text.
+                    escape_char="\\" if self.delimiter == " " else False,
+                    invalid_row_handler=self._judge,
                 ),
                 pyarrow.csv.ConvertOptions(
                     null_values=BLANKS,

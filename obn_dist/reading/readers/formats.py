@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from obn_dist.errors import InputError
-from obn_dist.reading.readers.packed import PACKINGS
+from obn_dist.reading.readers.packed import PACKINGS, R_ENDINGS
 from obn_dist.reading.table import Table, check_shape, to_arrow
 
 
@@ -30,6 +30,14 @@ class Source:
 
 _ZIP = b"PK\x03\x04"
 _SAS = bytes(12) + b"\xc2\xea\x81\x60"
+_R = (
+    *(b"RD%c%d\n" % (kind, version) for kind in b"XAB" for version in (2, 3)),
+    b"X\n\0",
+    b"B\n\2",
+    b"B\n\3",
+    b"A\n2\n",
+    b"A\n3\n",
+)
 _OLD_STATA = tuple(bytes([release, order, 1]) for release in range(104, 116) for order in (1, 2))
 
 TEXT = Format("delimited text", (".csv", ".tsv", ".txt", ".tab", ".dat", ""), (), "delimited.read_delimited")
@@ -45,6 +53,7 @@ FORMATS = (
     Format("an Arrow file", (".arrow", ".feather", ".ipc"), (b"ARROW1",), "columnar.read_arrow"),
     Format("an Arrow stream", (".arrows",), (b"\xff\xff\xff\xff",), "columnar.read_arrow_stream"),
     *(Format("compressed text", (ending,), (packing.signature,), TEXT.reader) for ending, packing in PACKINGS.items()),
+    Format("an R file", R_ENDINGS, (*_R, *(packing.signature for packing in PACKINGS.values())), "r.read_r"),
 )
 
 
@@ -69,10 +78,12 @@ def _read_file(source: Source) -> Table:
     read = getattr(import_module(f"{__package__}.{module}"), function)
     try:
         return read(source)
-    except (InputError, MemoryError):
+    except (InputError, ImportError):
         raise
+    except MemoryError:
+        raise InputError(f"{path} is damaged, or too large for this computer's memory.") from None
     except Exception as error:
-        # Six libraries parse these files, and each has several unrelated ways to say that one is broken.
+        # Several libraries parse these files, and each has many unrelated ways to say that one is broken.
         raise damaged(path, str(error).rstrip(". ")) from error
 
 

@@ -1,17 +1,20 @@
 """Telling a sheet's answers from what surrounds them: a title, a header of one or more rows, a footer."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from statistics import mode
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from obn_dist.arrays import Flags
 from obn_dist.errors import InputError
 from obn_dist.reading.table import Notes, Table
 from obn_dist.reading.wording import certain_ranks, is_non_answer
-from obn_dist.survey.cells import identity, is_number, read_cell, tidy
+from obn_dist.survey.cells import Level, fold, identity, is_number, read_cell, tidy
 
 FIRST_ROWS = 300
 """How many rows are enough to judge by."""
@@ -33,10 +36,12 @@ class Header:
     rows: int
     """How many rows stand above the answers."""
     notices: tuple[str, ...]
+    parts: dict[int, tuple[str, str]]
+    """For a header of two rows, each column's question and what stands below it."""
 
 
 def find_header(first_rows: Sequence[Row], title: str) -> Header:
-    filled = [(at, cells) for at, row in enumerate(first_rows) if any(cells := [cell.strip() for cell in row])]
+    filled = [(at, cells) for at, row in enumerate(first_rows) if any(cells := list(map(str.strip, row)))]
     if not filled:
         raise InputError(f"{title} is empty. It needs a header and one row per respondent.")
     rows = [row for _, row in filled]
@@ -47,17 +52,21 @@ def find_header(first_rows: Sequence[Row], title: str) -> Header:
             f"{title} has no header: its first row looks like the rows below it. "
             "Give it one row of column names, at the top only."
         )
-    if below and all(len(row) == len(names) + 1 and row[-1] for row in below[:3]):
+    if below and all(len(row) == len(names) + 1 for row in below[:3]) and any(row[-1] for row in below[:20]):
         # R's write.table gives its row names no heading.
         names = ["", *names]
 
     extra = next((at + 1 for at, row in enumerate(below[:2]) if row[-1].startswith(_QUALTRICS_IDS)), 0)
     if not extra and below and _is_second_header(names, below[0], below[1:]):
         extra = 1
-    notes = {}
+    notes, parts = {}, {}
     if extra and not below[0][-1].startswith(_QUALTRICS_IDS):
         if _spans_questions(names, below[0]):
-            names = _joined(names, [tidy(cell) for cell in below[0]])
+            parts = _parts(names, [tidy(cell) for cell in below[0]])
+            names = [
+                _joined(*parts[at]) if at in parts else name
+                for at, name in enumerate([*names, *[""] * (max(parts, default=0) + 1 - len(names))])
+            ]
         else:
             notes = {at: Notes(tidy(text)) for at, text in enumerate(below[0])}
 
@@ -66,7 +75,7 @@ def find_header(first_rows: Sequence[Row], title: str) -> Header:
         notices.append(f"The header is in row {filled[top][0] + 1}; what stands above it is ignored.")
     if extra:
         notices.append(f"The header has {extra + 1} rows.")
-    return Header(names, notes, filled[top + extra][0] + 1, tuple(notices))
+    return Header(names, notes, filled[top + extra][0] + 1, tuple(notices), parts)
 
 
 def is_footnote(row: Row) -> bool:
@@ -86,7 +95,8 @@ def answers_table(data: pa.Table, header: Header, notices: tuple[str, ...]) -> T
             break
         footer = depth if any(row) else footer
     ending = ("The totals or notes below the last respondent are ignored.",) if footer else ()
-    return Table(data.slice(0, data.num_rows - footer), header.notes, (*notices, *header.notices, *ending))
+    table = Table(data.slice(0, data.num_rows - footer), header.notes, (*notices, *header.notices, *ending))
+    return _condensed(table, header.parts) if header.parts else table
 
 
 def _is_summary(data: pa.Table, at: int) -> bool:
@@ -126,7 +136,12 @@ def _first_wide_row(rows: Sequence[Row]) -> int:
 
 def _is_answers(row: Row, below: Sequence[Row]) -> bool:
     """Names differ from each other and from what stands below them; answers seldom do."""
-    recurs = {at: any(at < len(other) and other[at] == cell for other in below) for at, cell in enumerate(row) if cell}
+    seen = set().union(*below)
+    recurs = {
+        at: cell in seen and any(at < len(other) and other[at] == cell for other in below)
+        for at, cell in enumerate(row)
+        if cell
+    }
     cells = [row[at] for at in recurs]
     numbers = sum(is_number(read_cell(cell)) for cell in cells)
     if len(cells) > 2 and any(cells == [str(first + at) for at in range(len(cells))] for first in (0, 1)):
@@ -138,6 +153,9 @@ def _is_answers(row: Row, below: Sequence[Row]) -> bool:
 def _is_second_header(names: Row, row: Row, below: Sequence[Row]) -> bool:
     """Whether a row holds different texts that no respondent gave, above columns of closed answers."""
     if any(cell in _SURVEYMONKEY_FILLERS for cell in row):
+        return True
+    if _spans_questions(names, row) and names[0] and not row[0] and all(other[0] for other in below):
+        # Every respondent has an id, and this row has none.
         return True
     texts = {at: cell for at, cell in enumerate(row) if read_cell(cell) is not None and not is_non_answer(cell)}
     covers = len(texts) >= 0.8 * _count(names) or _spans_questions(names, row)
@@ -162,12 +180,45 @@ def _spans_questions(names: Row, second: Row) -> bool:
     )
 
 
-def _joined(questions: Row, parts: Row) -> list[str]:
-    names, current = [], ""
-    for question, part in zip_longest(questions, parts, fillvalue=""):
+def _parts(questions: Row, second: Row) -> dict[int, tuple[str, str]]:
+    parts, current = {}, ""
+    for at, (question, part) in enumerate(zip_longest(questions, second, fillvalue="")):
         current = question or current
-        if not part or part in _SURVEYMONKEY_FILLERS:
-            names.append(question)
-        else:
-            names.append(f"{current.rstrip(':')}: {part}" if current else part)
-    return names
+        if part and part not in _SURVEYMONKEY_FILLERS:
+            parts[at] = (current, part)
+    return parts
+
+
+def _joined(question: str, part: str) -> str:
+    return f"{question.rstrip(':')}: {part}" if question and part else question or part
+
+
+def _condensed(table: Table, parts: dict[int, tuple[str, str]]) -> Table:
+    """SurveyMonkey can give each answer a column of its own. Those of which nobody ticked two are one question."""
+    data = table.data
+    ticks: defaultdict[str, dict[int, tuple[Level, str, Flags]]] = defaultdict(dict)
+    for at, (question, part) in parts.items():
+        distinct = data.column(at).unique() if at < data.num_columns else pa.array([])
+        filled = [cell for cell in distinct[:4].to_pylist() if read_cell(cell) is not None]
+        if len(filled) == 1 and len(distinct) <= 3 and (value := read_cell(filled[0])) is not None:
+            label = value if isinstance(value, str) else part.rpartition(" - ")[2]
+            if part.endswith(label):
+                rows = pc.equal(data.column(at), filled[0]).fill_null(False).to_numpy()
+                ticks[_joined(question, part.removesuffix(label).removesuffix(" - "))][at] = (value, label, rows)
+
+    columns = {at: (name, data.column(at), Notes()) for at, name in enumerate(data.column_names)}
+    for name, members in ticks.items():
+        values, labels, ticked = zip(*members.values(), strict=True)
+        total = np.sum(ticked, axis=0)
+        if len(set(values)) == len(members) > 1 and total.max() == 1:
+            chosen = pa.array(np.argmax(ticked, axis=0), mask=total == 0)
+            numeric = all(map(is_number, values))
+            notes = (
+                Notes(labels=dict(zip(values, labels, strict=True)))
+                if numeric
+                else Notes(listed=tuple(map(fold, labels)))
+            )
+            columns = {at: column for at, column in columns.items() if at not in members}
+            columns[min(members)] = (name, pa.array(map(str, values)).take(chosen), notes)
+    names, arrays, all_notes = zip(*(columns[at] for at in sorted(columns)), strict=True)
+    return Table(pa.table(list(arrays), names=list(names)), dict(enumerate(all_notes)), table.notices)

@@ -17,6 +17,8 @@ from obn_dist.reading.table import check_bytes
 _HELD_UNMEASURED = 2**27
 """A file that unpacks to more is measured first, so that one past the limit never fills the memory."""
 _BLOCK = 2**22
+R_ENDINGS = (".rds", ".rda", ".rdata")
+"""R packs its files without saying so in their names."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,10 @@ PACKINGS = {
 
 
 def unpacked_bytes(path: Path) -> bytes:
-    packing = PACKINGS.get(path.suffix.lower())
+    with path.open("rb") as file:
+        start = file.read(8)
+    named = (packing for ending, packing in PACKINGS.items() if path.suffix.lower() in (ending, *R_ENDINGS))
+    packing = next((packing for packing in named if start.startswith(packing.signature)), None)
     if packing is None:
         check_bytes(path.stat().st_size)
         return path.read_bytes()

@@ -3,25 +3,28 @@
 import re
 import zipfile
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from obn_dist.errors import InputError
 from obn_dist.reading.readers.formats import Source
 from obn_dist.reading.readers.header import FIRST_ROWS, answers_table, find_header
+from obn_dist.reading.readers.isolation import isolated
+from obn_dist.reading.readers.native import workbook_rows
 from obn_dist.reading.table import Table, check_bytes, check_shape, to_array
 from obn_dist.survey.cells import read_cell
 
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[fvi]')
+_BLOCK = 2**22
+_MOST_SPARSE_CELLS = 50_000_000
 
 
 def read_workbook(source: Source) -> Table:
     if source.path.suffix.lower() != ".xls":
         _check_size(source.path)
-    with CalamineWorkbook.from_path(source.path) as book:
-        sheet, notices = _choose_sheet(book, source)
-        rows = sheet.to_python(skip_empty_area=False)
+    rows, notices = isolated(workbook_rows, source.path, source.sheet)
     first_rows = [[_as_text(cell) for cell in row] for row in rows[:FIRST_ROWS]]
     header = find_header(first_rows, str(source.path))
     answers = rows[header.rows :]
@@ -39,23 +42,31 @@ def _check_size(path: Path) -> None:
     """The library holds a sheet as a full rectangle, which one far-off cell can make enormous."""
     with zipfile.ZipFile(path) as archive:
         check_bytes(sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            with archive.open(name) as member:
-                corner = _DIMENSION.search(member.read(4096))
-            if corner:
-                columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
-                check_shape(int(corner[2]), columns)
+        for member in archive.infolist():
+            with archive.open(member) as sheet:
+                corner = _DIMENSION.search(sheet.read(4096))
+                rows, columns = (int(corner[2]), _column_number(corner[1])) if corner else (0, 0)
+                if rows * columns > member.file_size:
+                    # The stated corner also covers cells that are merely formatted, which the library skips.
+                    sheet.seek(0)
+                    rows, columns = _filled_extent(sheet)
+            check_shape(rows, columns)
+            if rows * columns > max(member.file_size, _MOST_SPARSE_CELLS):
+                raise InputError(
+                    f"{path} has stray cells as far as row {rows:,} and column {columns:,}. "
+                    "Delete them, or copy the answers to a new workbook."
+                )
 
 
-def _choose_sheet(book: CalamineWorkbook, source: Source) -> tuple[CalamineSheet, tuple[str, ...]]:
-    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    if source.sheet is not None and source.sheet not in names:
-        raise InputError(f"{source.path} has no sheet {source.sheet!r}. In the codebook, name one of {names}.")
-    wanted = names if source.sheet is None else [source.sheet]
-    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted}
-    sizes = {name: sheet.height * sheet.width for name, sheet in sheets.items()}
-    # A cover sheet or a list of variables may come before the data.
-    chosen = next(name for name, size in sizes.items() if 2 * size >= max(sizes.values()))
-    others = [name for name, size in sizes.items() if size and name != chosen]
-    notice = f'The sheet {chosen!r} was read, not {others}. To read another, put sheet = "..." atop a codebook.'
-    return sheets[chosen], (notice,) if others else ()
+def _filled_extent(sheet: IO[bytes]) -> tuple[int, int]:
+    rows, columns, overlap = 0, 0, b""
+    while block := sheet.read(_BLOCK):
+        if cells := _FILLED_CELL.findall(overlap + block):
+            rows = max(rows, int(cells[-1][1]))
+            columns = max(columns, *map(_column_number, {letters for letters, _ in cells}))
+        overlap = block[-200:]
+    return rows, columns
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
