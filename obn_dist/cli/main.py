@@ -68,6 +68,14 @@ def _escape_unprintable() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run(argv)
+    except KeyboardInterrupt:
+        print("obn: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _run(argv: Sequence[str] | None) -> int:
     words = _join_negative_lists(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="obn", description="Which survey answers plausibly cause which, and how sure you may be."
@@ -101,8 +109,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"obn: {error}", file=sys.stderr)
         return BAD_INPUT
-    except KeyboardInterrupt:
-        print("obn: interrupted.", file=sys.stderr)
-        return INTERRUPTED
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -22,6 +22,18 @@ _OBJECT_STORE_BYTES = 2**30
 _SMALLEST_OBJECT_STORE_BYTES = 80 * 2**20
 
 
+def obstacle() -> str | None:
+    """Why no Ray of our own may be started here, if that is known beforehand."""
+    if sys.platform == "win32":
+        # The keeper and the guards against outside look-ups rest on sessions and on HOME.
+        return "it is not safe on Windows"
+    import resource
+
+    # Ray reserves many gigabytes of addresses, and aborts the whole program if it is refused them.
+    limited = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+    return "this program's memory is limited with ulimit -v" if limited else None
+
+
 def _token_environment() -> dict[str, str]:
     """Ray reads its token once per process, so we keep to the user's own, or to one made up for good."""
     token_file = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
@@ -64,6 +76,8 @@ def private_environment(folder: Path) -> dict[str, str]:
 @contextmanager
 def embedded_ray(cores: int) -> Iterator[str]:
     """Start Ray and give its address."""
+    if reason := obstacle():
+        raise InputError(f"Ray cannot start here, since {reason}.")
     folder = private_folder()
     store = max(_SMALLEST_OBJECT_STORE_BYTES, min(_OBJECT_STORE_BYTES, psutil.virtual_memory().available // 4))
     keeper = Path(__file__).with_name("keeper.py")
@@ -88,5 +102,5 @@ def embedded_ray(cores: int) -> Iterator[str]:
         if not address:
             complaints.seek(0)
             cause = "".join(complaints.read().strip().splitlines()[-1:])
-            raise InputError(f"Ray did not start: {cause} Start a Ray cluster yourself and pass --address.")
+            raise InputError(f"Ray did not start: {cause}")
         yield address

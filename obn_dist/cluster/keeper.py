@@ -27,7 +27,8 @@ def _processes_of_this_session() -> list[psutil.Process]:
     found = []
     for process in psutil.process_iter():
         with suppress(OSError, psutil.Error):
-            ours = process.pid != os.getpid() and os.getsid(process.pid) == os.getpid()
+            # macOS lists process 0, which to getsid means the caller.
+            ours = process.pid not in (0, os.getpid()) and os.getsid(process.pid) == os.getpid()
             if ours and process.status() != psutil.STATUS_ZOMBIE:
                 found.append(process)
     return found

@@ -1,5 +1,6 @@
 """Bringing Ray up in the background, so that work goes on in process meanwhile."""
 
+import logging
 import threading
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -12,6 +13,9 @@ from obn_dist.settings import Resources
 
 if TYPE_CHECKING:
     from obn_dist.cluster.ray_pool import RayPool
+
+
+_log = logging.getLogger("obn_dist")
 
 
 class _Connection:
@@ -51,6 +55,9 @@ class Launcher:
         self._lock = threading.Lock()
         self._pool: Future[RayPool] | None = None
         self._closed = False
+        self._optional = False
+        self.given_up = False
+        """Whether a Ray that was wanted only for speed cannot be had."""
 
     def _launch(self, launched: "Future[RayPool]") -> None:
         try:
@@ -59,7 +66,15 @@ class Launcher:
 
             launched.set_result(RayPool(None if embedded else self._resources.workers))
         except BaseException as error:
+            if self._optional and isinstance(error, Exception):
+                self.given_up = True
+                _log.warning("%s The run goes on in this process.", error)
             launched.set_exception(error)
+
+    def start_if_possible(self) -> None:
+        if self._pool is None:
+            self._optional = True
+            self.start()
 
     def start(self) -> "Future[RayPool]":
         with self._lock:
@@ -72,8 +87,8 @@ class Launcher:
 
     @property
     def pool(self) -> "RayPool | None":
-        """None until Ray is up. Raises if it could not start."""
-        return self._pool.result() if self._pool and self._pool.done() else None
+        """None until Ray is up. Raises if one that is needed could not start."""
+        return self._pool.result() if self._pool and self._pool.done() and not self.given_up else None
 
     def close(self) -> None:
         with self._lock:

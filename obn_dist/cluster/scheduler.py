@@ -1,5 +1,6 @@
 """Feeding tasks to the cores: a bounded number at a time, fairly among runs, in process or on Ray."""
 
+import sys
 import threading
 import time
 from collections import Counter
@@ -20,6 +21,10 @@ __all__ = ["Cancelled", "Cluster"]
 
 RAY_START_S = 12.0
 """Starting Ray and loading the kernels in its workers takes about this much CPU time, taken from the run."""
+_MOST_LOSS = 0.1
+"""The share of a run that starting Ray may cost, should it gain nothing."""
+_MOST_THREADS = 4
+"""Where Ray can take over. More would mostly wait for the GIL, between kernels."""
 _TICK_S = 0.1
 _GRACE_S = 0.7
 """A killed worker takes seconds to replace, so a task that is about to end is left to."""
@@ -74,7 +79,8 @@ class Cluster:
         self.share_scores = share_scores
         self._launcher = launcher
         self._local_cores = local_cores
-        self._threads: Pool = ThreadPool(local_cores)
+        self._may_start_ray = local_cores > 1 and sys.platform != "win32"
+        self._threads: Pool = ThreadPool(min(local_cores, _MOST_THREADS) if self._may_start_ray else local_cores)
         self._user = ""
         self._head_start_ends = 0.0
 
@@ -101,13 +107,16 @@ class Cluster:
                 return [ray]
             # The operating system shares the cores, so a small job need not wait for another's tasks.
             return [self._threads] if source.seconds_left() < _NOT_WORTH_QUEUEING_S else [ray, self._threads]
-        if max(task.seconds, (task.seconds + source.seconds_left()) / self._threads.capacity) > RAY_START_S:
-            if task.long:
-                self._launcher.start()
-                return []
-            if self._local_cores > 1:
-                self._launcher.start()
+        if self._is_ray_worth_starting(task.seconds + source.seconds_left()):
+            self._launcher.start_if_possible()
         return [self._threads]
+
+    def _is_ray_worth_starting(self, seconds: float) -> bool:
+        """If its further cores repay its start. Or if that is lost in a long run, whose threads wait for the GIL."""
+        on_threads = seconds / self._threads.capacity
+        return self._may_start_ray and (
+            on_threads - seconds / self._local_cores > RAY_START_S or on_threads > RAY_START_S / _MOST_LOSS
+        )
 
     def run(
         self, source: TaskSource, cancel: threading.Event | None = None

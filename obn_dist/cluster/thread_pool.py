@@ -9,13 +9,10 @@ from obn_dist.cluster.score_cache import Shard
 from obn_dist.cluster.slots import Slots
 from obn_dist.cluster.tasks import IN_PROCESS, Outcome, Shared, SharedScores, Task, run_timed
 
-_MOST_THREADS = 4
-"""More would mostly wait for the GIL, between kernels."""
-
 
 class ThreadPool:
     def __init__(self, cores: int) -> None:
-        self.capacity = min(cores, _MOST_THREADS)
+        self.capacity = cores
         self.slots = Slots()
         self._shard = Shard()
 

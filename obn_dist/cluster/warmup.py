@@ -5,14 +5,17 @@ import logging
 import os
 import subprocess
 import sys
-from dataclasses import asdict
-from functools import cache
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
 import numba
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
+from joblib import cpu_count
 from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 
@@ -23,6 +26,10 @@ from obn_dist.arrays import GAP
 from obn_dist.cluster.parts import run_block
 from obn_dist.documents import Constraints
 from obn_dist.kernels.jit import cache_root
+from obn_dist.learners.climbs import run_chain
+from obn_dist.learners.rules import no_rules
+from obn_dist.learners.scores import gaussian_scores
+from obn_dist.model.posterior import blank_equations, integrate, unsigned_codes
 from obn_dist.settings import Settings
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.design import Design
@@ -40,7 +47,8 @@ def _build() -> object:
     return sys.version, numba.__version__, get_host_cpu_name(), stamps
 
 
-def _marker(kernels: Kernels) -> Path:
+def _marker(kernels: Kernels | None) -> Path:
+    """None stands for those that nearly every run needs."""
     return cache_root() / f"compiled-{sha256(repr((kernels, _build())).encode()).hexdigest()[:16]}"
 
 
@@ -79,43 +87,80 @@ def _exercise(kernels: Kernels) -> None:
 class _Notice(event.Listener):
     """numba calls this when it compiles, and not when it loads from its cache."""
 
+    told = False
+
     def on_start(self, _: event.Event) -> None:
-        print("compiling", flush=True)
+        # Once only, since nobody reads this process's output while another's is being read.
+        if not self.told:
+            print("compiling", flush=True)
+        self.told = True
 
     def on_end(self, _: event.Event) -> None:
         pass
 
 
-def _compile_apart(kernels: Kernels) -> None:
+def _fits(kernels: Kernels) -> None:
+    _tiny_pipeline(replace(kernels, gaps=False)).problem(FULL_DATA).scores.score(0, [1])
+
+
+def _searches(kernels: Kernels) -> None:
+    """On the cheapest score, since one compiled search serves them all."""
+    run_chain(gaussian_scores(np.eye(2), 10, 1), no_rules("ab"), np.random.default_rng(0), 1)
+    if kernels.traits:
+        codes = np.zeros((1, 1), np.int8)
+        integrate(blank_equations(kernels.link, [2], 1), *unsigned_codes(codes), np.zeros(1, np.int64), 1)
+
+
+_ROUNDS = (_fits, _searches), (_exercise,)
+"""The steps of a round share few kernels, and compile side by side."""
+_STEPS = {step.__name__: step for steps in _ROUNDS for step in steps}
+
+
+def _compile_apart(kernels: Kernels, steps: Sequence[Callable[[Kernels], None]], announce: Callable[[], None]) -> None:
     """Code that a process has just compiled rounds differently from the same code loaded from the cache.
 
     Compiling elsewhere lets the first run repeat to the last digit.
     """
-    command = [sys.executable, "-P", "-m", __name__, json.dumps(asdict(kernels))]
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         "OBN_CACHE_DIR": str(cache_root()),
     }
-    # In a session of its own, it leaves Ctrl-C to this process.
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, start_new_session=True) as compiler:
-        try:
+    with ExitStack() as stack:
+        compilers = []
+        for step in steps:
+            command = [sys.executable, "-P", "-m", __name__, step.__name__, json.dumps(asdict(kernels))]
+            # In a session of its own, it leaves Ctrl-C to this process.
+            compiler = subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, start_new_session=True)
+            compilers.append(stack.enter_context(compiler))
+            stack.callback(compiler.kill)
+        for compiler in compilers:
             assert compiler.stdout is not None
             if compiler.stdout.readline():
-                _log.warning("Compiling the numerical code. This happens once, and takes up to a minute.")
+                announce()
             compiler.communicate()
-        finally:
-            compiler.kill()
-    if compiler.returncode:
-        raise RuntimeError(f"Compiling the numerical code failed with status {compiler.returncode}.")
+            if compiler.returncode:
+                raise RuntimeError(f"Compiling the numerical code failed with status {compiler.returncode}.")
 
 
 def compile_once(kernels: Kernels) -> None:
     """Other processes of this machine wait here, and then load what the first has compiled."""
     if _marker(kernels).exists():
         return
-    with FileLock(cache_root() / "compiling.lock"):
+    lock = FileLock(cache_root() / "compiling.lock")
+    try:
+        held = lock.acquire(timeout=1)
+    except Timeout:
+        _log.warning("Another obn_dist is compiling the numerical code. Waiting for it, up to a minute.")
+        held = lock.acquire()
+    with held:
         if not _marker(kernels).exists():
-            _compile_apart(kernels)
+            announce = cache(
+                partial(_log.warning, "Compiling the numerical code. This happens once, and takes up to a minute.")
+            )
+            is_first = not _marker(None).exists() and cpu_count() > 1
+            for steps in _ROUNDS if is_first else _ROUNDS[-1:]:
+                _compile_apart(kernels, steps, announce)
+            _marker(None).touch()
             _marker(kernels).touch()
 
 
@@ -129,4 +174,4 @@ def load_kernels(*sets: Kernels) -> None:
 
 if __name__ == "__main__":
     with event.install_listener("numba:compile", _Notice()):
-        _exercise(Kernels(**json.loads(sys.argv[1])))
+        _STEPS[sys.argv[1]](Kernels(**json.loads(sys.argv[2])))

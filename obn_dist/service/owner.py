@@ -1,6 +1,7 @@
 """Whether a loopback caller is the user who runs the server. Without a token, nobody else is answered."""
 
 import os
+import re
 import socket
 import struct
 from contextlib import suppress
@@ -10,6 +11,9 @@ from urllib.parse import unquote
 import psutil
 
 Endpoint = tuple[str, int]
+
+_IPV4_AS_IPV6 = re.compile(r"^::(ffff:)?(?=\d+\.)")
+"""Linux writes ::ffff:127.0.0.1, and macOS ::127.0.0.1."""
 
 # From sock_diag(7) and netlink(7).
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _NLM_F_REQUEST, _TCP_ESTABLISHED = 4, 20, 1, 1
@@ -39,7 +43,7 @@ def user_from_processes(caller: Endpoint, server: Endpoint) -> int | None:
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             for held in process.net_connections("tcp"):
-                ends = [(end.ip.removeprefix("::ffff:"), end.port) for end in (held.laddr, held.raddr) if end]
+                ends = [(_IPV4_AS_IPV6.sub("", end.ip), end.port) for end in (held.laddr, held.raddr) if end]
                 if ends == [caller, server]:
                     return process.uids().effective
     return None

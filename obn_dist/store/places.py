@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -56,6 +57,8 @@ class Folder:
         return sorted(name for name in found if name != _LOCK and not name.endswith(UNFINISHED))
 
     def read(self, name: str) -> pa.Buffer:
+        if sys.platform == "win32":  # There, a mapped file can be neither replaced nor removed.
+            return pa.py_buffer((self._path / name).read_bytes())
         with pa.memory_map(os.fsencode(self._path / name)) as file:
             return file.read_buffer()
 
@@ -86,7 +89,11 @@ class Folder:
         try:
             yield
         finally:
-            self.remove(_LOCK)
+            # Removed while it is held, so that nobody locks a file that is about to go. Windows allows only the reverse.
+            if sys.platform == "win32":
+                lock.release()
+            with suppress(PermissionError):
+                self.remove(_LOCK)
             lock.release()
             with suppress(OSError):  # Unless something was written there.
                 for folder in made:
@@ -122,10 +129,10 @@ class Bucket:
         from pyarrow.fs import copy_files
 
         # Closing a remote stream publishes it, even halfway through an interrupt. So only a whole file is sent.
-        with tempfile.NamedTemporaryFile() as file:
-            yield file
-            file.flush()
-            copy_files(file.name, f"{self._path}/{name}", destination_filesystem=self._system)
+        with tempfile.TemporaryDirectory() as folder:
+            with (staged := Path(folder, "staged")).open("wb") as file:
+                yield file
+            copy_files(str(staged), f"{self._path}/{name}", destination_filesystem=self._system)
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):

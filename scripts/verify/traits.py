@@ -3,6 +3,7 @@
 Usage: python -m scripts.verify.traits [recovery] [nothing_hidden] [held_out] [known_scales] [mirt] [coverage]
 """
 
+import logging
 import sys
 
 import numpy as np
@@ -157,5 +158,6 @@ def coverage():
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     checks = {one.__name__: one for one in (recovery, nothing_hidden, held_out, known_scales, mirt, coverage)}
     verify(*(checks[name] for name in sys.argv[1:] or checks))
