@@ -123,6 +123,8 @@ def _first_counts(problem: Problem) -> list[int]:
     if settings.traits != "auto":
         return [settings.traits if isinstance(settings.traits, int) else len(scales(sample.items, settings))]
     ordered = [at for at, item in enumerate(sample.items) if not item.is_cause_only]
+    if len(ordered) < ITEMS_PER_TRAIT:
+        return [0]
     # Parallel analysis takes chains of arrows for traits, which pruning mends, and can miss a trait that correlates
     # highly with another.
     count = factors.parallel_analysis(factors.correlations(sample, ordered), sample.size, problem.stream("parallel"))
@@ -183,11 +185,13 @@ def _unsound(network: Network, settings: Settings) -> list[int]:
     return few + [len(network.traits)] * bool(weak)
 
 
-def _doubted(network: Network, settings: Settings) -> list[int]:
+def _doubted(network: Network, settings: Settings) -> list[list[int]]:
+    """Each is something to try without: one weak trait, the style, or of many traits the weaker half at once."""
     assert network.hidden
     sizes = [(network.loadings[own, at] ** 2).sum() for at, own in enumerate(network.main_items)]
-    weakest = np.argsort(sizes, kind="stable")[:_DOUBTED_TRAITS].tolist() if settings.traits == "auto" else []
-    return weakest + [len(sizes)] * bool(network.hidden.style)
+    weakest = np.argsort(sizes, kind="stable").tolist() if settings.traits == "auto" else []
+    halves = [weakest[: len(weakest) // 2]] if len(weakest) > 2 * _DOUBTED_TRAITS else []
+    return [[at] for at in weakest[:_DOUBTED_TRAITS] + [len(sizes)] * bool(network.hidden.style)] + halves
 
 
 def _without(network: Network, dropped: list[int]) -> Network:
@@ -212,13 +216,14 @@ def choose(settings: Settings) -> Plan[Choice]:
         doubted = _doubted(network, settings)
         # What is left of a more generous model may be distorted, so the same size is also tried afresh.
         again: list[Network | _Fresh] = [network, _Fresh(len(hidden.traits), hidden.style > 0)]
-        first, second, *trials = yield from _trials([*again, *(_without(network, [at]) for at in doubted)])
+        first, second, *trials = yield from _trials([*again, *(_without(network, some) for some in doubted)])
         current = min((fit for fit in (current, first, second) if not _unsound(fit.network, settings)), key=_score)
-        better = {at: trial for at, trial in zip(doubted, trials, strict=True) if not _pays(current, trial)}
+        better = [(some, trial) for some, trial in zip(doubted, trials, strict=True) if not _pays(current, trial)]
         if not better:
             break
-        joint = (yield from _trials([_without(network, list(better))])) if len(better) > 1 else []
-        current = min([*better.values(), *joint], key=_score)
+        together = [at for some, _ in better for at in some]
+        joint = (yield from _trials([_without(network, together)])) if len(better) > 1 else []
+        current = min([*(trial for _, trial in better), *joint], key=_score)
     if not current.network.hidden or (settings.traits == "auto" and not _pays(current, plain)):
         return Choice(plain.network, {})
     return Choice(

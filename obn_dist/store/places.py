@@ -89,7 +89,7 @@ class Folder:
         try:
             yield
         finally:
-            # Removed while it is held, so that nobody locks a file that is about to go. Windows allows only the reverse.
+            # Removed while it is held, so that nobody locks a file that is about to go. Windows forbids that.
             if sys.platform == "win32":
                 lock.release()
             with suppress(PermissionError):

@@ -52,6 +52,15 @@ def test_ray_gives_the_replicates_of_one_core(cluster):
     assert_same_replicates(on_ray, in_process(job(data, bootstrap=40)))
 
 
+def test_ray_chooses_the_traits_of_one_core_and_gives_its_replicates(cluster):
+    data = obn_dist.simulate("traits", traits=2, arrows=3, rows=400, missing_share=0.05).data
+    on_ray = run(job(data, bootstrap=6), cluster)
+    assert IN_PROCESS not in on_ray.summary["tasks"] and len(on_ray.summary["traits"]) == 2
+    here = in_process(job(data, bootstrap=6))
+    assert_same_replicates(on_ray, here)
+    pd.testing.assert_frame_equal(on_ray.loadings, here.loadings)
+
+
 @pytest.mark.parametrize("search", ["order", "hill-climb", "exact"])
 def test_a_replicate_cut_into_tasks_is_the_same_as_whole(cluster, monkeypatch, search):
     prepared = job(bootstrap=1, search=search, max_parents=3)

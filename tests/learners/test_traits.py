@@ -161,3 +161,9 @@ def test_the_big_five_are_found_in_real_answers(shared):
     assert [trait["name"] for trait in traits] == list("ACENO")
     assert sum(item[0] == trait["name"] for trait in traits for item in trait["items"]) >= 23
     assert {item for trait in traits for item in trait["reversed"]} >= {"A1", "C4", "E1", "E2", "O2", "O5"}
+
+
+def test_case_dropping_keeps_the_traits_and_so_the_few_arrows():
+    found = obn_dist.stability(truth().data, drop=0.25, subsamples=3, workers=1, progress=False)
+    assert arrows(found.edges) == arrows(truth().edges)
+    assert found.edges["strength"].min() == 1
