@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from obn_dist.analysis.replicates import Replicate, Replicates, encode, intervals
+from obn_dist.analysis.shapes import describe_shape, has_sign
 from obn_dist.analysis.tally import Tally
 from obn_dist.arrays import Floats
 from obn_dist.graph import Graph, reach
@@ -41,7 +42,9 @@ def describe_traits(network: Network) -> dict[str, Any]:
     return {"traits": traits, "response_style": (hidden and hidden.style) or None}
 
 
-def trait_tables(network: Network, replicates: Replicates, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame]:
+def trait_tables(
+    network: Network, replicates: Replicates, settings: Settings, size: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The loadings, and the edges among the traits."""
     traits, resampled, loadings = len(network.traits), [], []
     for replicate in islice(replicates, MOST_REPLICATES if traits else 0):
@@ -49,7 +52,7 @@ def trait_tables(network: Network, replicates: Replicates, settings: Settings) -
         hidden, slopes, *_ = unpack_hidden(network.hidden, replicate.estimates)
         resampled.append(hidden)
         loadings.append((slopes[:, :traits] / hidden.spreads[:, None]).astype(np.float32))
-    return _loadings(network, loadings), _trait_edges(network, resampled, settings)
+    return _loadings(network, loadings), _trait_edges(network, resampled, settings, size)
 
 
 def _loadings(network: Network, resampled: list[Any]) -> pd.DataFrame:
@@ -76,7 +79,7 @@ def _with_covariates(network: Network, hidden: Hidden | None, rules: Rules) -> t
         for at, (node, effects) in enumerate(hidden.effects.items()):
             shares = network.profiles.table([node], [node], {})
             centred = effects[:traits] - (effects[:traits] @ shares)[:, None]
-            falls = network.items[node].ordered & (centred @ (shares * np.arange(len(shares))) < 0)
+            falls = has_sign(network.items[node]) & (centred @ (shares * np.arange(len(shares))) < 0)
             joined[at, first:], weights[at, first:] = (
                 centred.any(axis=1),
                 np.sqrt(centred**2 @ shares) * (1 - 2 * falls),
@@ -84,7 +87,7 @@ def _with_covariates(network: Network, hidden: Hidden | None, rules: Rules) -> t
     return rules.graph(joined), weights
 
 
-def _trait_edges(network: Network, resampled: list[Hidden], settings: Settings) -> pd.DataFrame:
+def _trait_edges(network: Network, resampled: list[Hidden], settings: Settings, size: float) -> pd.DataFrame:
     """The pairs that the best network joins, or most resamples do."""
     rules = trait_rules(network, settings)
     best, weights = _with_covariates(network, network.hidden, rules)
@@ -97,6 +100,7 @@ def _trait_edges(network: Network, resampled: list[Hidden], settings: Settings) 
     if others:  # As among items, a pair that the best network lacks gets the resamples' mean.
         weights = np.where(best.matrix | best.matrix.T, weights, np.mean([own for _, own in others], axis=0))
     fixed = [_is_fixed(rules, *edge) for edge in zip(*ends, strict=True)]
+    shapes = pd.Series([_shape(network, size, *edge) for edge in zip(*ends, strict=True)], dtype="str")
     from_covariate = table["from"].isin([item.name for item in network.items])
     assumption = np.where(from_covariate, "A covariate can only be a cause.", "The constraints fix this direction.")
     reasons = assumption, "Answers cannot tell which of two traits causes the other."
@@ -107,10 +111,20 @@ def _trait_edges(network: Network, resampled: list[Hidden], settings: Settings) 
         weight=weights[ends],
         weight_lower=lower[ends],
         weight_upper=upper[ends],
-        monotone=True,
-        shape=pd.Series("", table.index, dtype="str"),
+        monotone=shapes == "",
+        shape=shapes,
     )
     return table[(best.matrix | best.matrix.T)[ends] | (table["strength"] > 0.5)].reset_index(drop=True)
+
+
+def _shape(network: Network, size: float, source: int, target: int) -> str:
+    """Only a covariate's effect can turn back. The positions are those of `_with_covariates`."""
+    hidden = network.hidden
+    if not hidden or source >= len(hidden.effects):
+        return ""
+    node, trait = list(hidden.effects)[source], target - len(hidden.effects)
+    precisions = network.profiles.table([node], [node], {}) * size * hidden.reliability[trait]
+    return describe_shape(network.items[node], hidden.traits[trait].name, hidden.effects[node][trait], precisions)
 
 
 def _is_fixed(rules: Rules, source: int, target: int) -> bool:

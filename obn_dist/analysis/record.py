@@ -64,7 +64,7 @@ class Analysis:
 
     @cached_property
     def _trait_tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return trait_tables(self.fitted.network, self.replicates, self.settings)
+        return trait_tables(self.fitted.network, self.replicates, self.settings, self.fitted.size)
 
     @property
     def loadings(self) -> pd.DataFrame:

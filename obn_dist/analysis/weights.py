@@ -14,21 +14,17 @@ import pandas as pd
 
 from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.replicates import intervals
+from obn_dist.analysis.shapes import UNSIGNED, describe_shape, has_sign, information
 from obn_dist.arrays import Floats, Ints
 from obn_dist.graph import reach
-from obn_dist.kernels.links import rough_quantiles
 from obn_dist.learners.structural_em import error_spread
 from obn_dist.model.fitted import FittedNetwork
 from obn_dist.model.network import Network
 from obn_dist.model.population import Noise, Population
-from obn_dist.survey.items import describe_level
 
 MOST_REPLICATES = 1_000
 """Every run pays for this pass, in one process."""
 _PAIRS_AT_ONCE = 2_000
-_LEAST_TURN = 0.1
-"""In standard deviations of the latent response. A long survey would otherwise flag every wobble."""
-_TURN_ERRORS = 3.0
 
 _Analysis = TypeVar("_Analysis", bound=Analysis)
 
@@ -51,7 +47,7 @@ class Standardiser:
         self.counts = np.zeros((len(self.items), max(network.levels)))
         for row, item in zip(self.counts, self.items, strict=True):
             row[: len(item.levels)] = fitted.counts(item.name)
-        self.signed = np.array([item.ordered or len(item.levels) == 2 for item in self.items])
+        self.signed = np.array(list(map(has_sign, self.items)))
         self._shares = self.counts / self.counts.sum(axis=1, keepdims=True)
         if not network.hidden:
             rows = int(np.clip(self.counts[0].sum(), 4_000, 20_000))
@@ -97,32 +93,15 @@ class Standardiser:
             sources, targets, np.where(falls, -1, 1) * np.sqrt(variances) / spreads, effects / spreads[:, None]
         )
 
-    def turn(self, source: int, target: int, effects: Floats) -> str:
-        """Where the effect turns back by more than chance would have it, or nothing."""
-        given = np.flatnonzero(self.counts[source])
-        values, variances = effects[given], 1 / (self.counts[source, given] * _information(self._shares[target]))
-        least = np.maximum(_TURN_ERRORS * np.sqrt(variances + variances[:, None]), _LEAST_TURN)
-        item, found = self.items[source], []
-        for sign, word in ((1, "higher"), (-1, "lower")):
-            beyond = sign * (values[:, None] - values) > least
-            turning = np.flatnonzero(np.tril(beyond).any(axis=1) & np.triu(beyond).any(axis=1))
-            if len(turning):
-                at = given[turning[(sign * values[turning]).argmax()]]
-                found.append(f"{word} where {item.name} is {describe_level(item.levels[at], item.labels[at])}")
-        return f"{self.items[target].name} is {' and '.join(found)} than on either side." if found else ""
+    def shape(self, source: int, target: int, effects: Floats) -> str:
+        precisions = self.counts[source] * information(self._shares[target])
+        return describe_shape(self.items[source], self.items[target].name, effects, precisions)
 
     def centralities(self, edges: Weighted) -> Floats:
         """Each item's strength, then its expected influence."""
         ends, size = np.concatenate([edges.sources, edges.targets]), len(self.items)
         terms = np.abs(edges.weights), edges.weights * self.signed[edges.sources]
         return np.array([np.bincount(ends, np.tile(own, 2), size) for own in terms], dtype=float)
-
-
-def _information(shares: Floats) -> float:
-    """What one answer with these shares of its levels tells of the mean of a standard normal response."""
-    shares = shares[shares > 0]
-    densities = np.exp(-(rough_quantiles("probit", shares.cumsum()[:-1]) ** 2) / 2) / np.sqrt(2 * np.pi)
-    return max(float((np.diff([0, *densities, 0]) ** 2 / shares).sum()), 1e-9)
 
 
 def with_weights(analysis: _Analysis) -> _Analysis:
@@ -162,9 +141,9 @@ def _edges(table: pd.DataFrame, scale: Standardiser, resampled: list[tuple[Ints,
         pairs.searchsorted(_pair_numbers(best.sources, best.targets)),
     )
     weights[fitted] = best.weights
-    shapes[fitted] = list(map(scale.turn, best.sources, best.targets, best.effects))
+    shapes[fitted] = list(map(scale.shape, best.sources, best.targets, best.effects))
     for source in np.flatnonzero(~scale.signed):
-        shapes[rows[sources == source]] = f"{names[source]} has no order, so the weight has no sign."
+        shapes[rows[sources == source]] = UNSIGNED.format(names[source])
     return table.assign(
         weight=weights[rows],
         weight_lower=lower[rows],

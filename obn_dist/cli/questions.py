@@ -91,8 +91,8 @@ def rank_command(arguments: Namespace) -> None:
         shape = [] if table["monotone"].all() else ["shape"]
         print_table(table[["item", "low", "high", "change", *resampled, "doubtful edges", *shape]])
         print()
-        if traits := table.loc[table["kind"] == "trait", "item"].tolist():
-            print(terminal_text(f"Traits ({', '.join(traits)}) are raised by one standard deviation."))
+        if raised := table.loc[(table["kind"] != "item") & table["monotone"], "item"].tolist():
+            print(terminal_text(f"Raised by one standard deviation: {', '.join(raised)}."))
         if resampled:
             print("lower, upper: the 95% interval. path_share: the replicates in which the item is a cause at all.")
         print("doubtful edges: those that carry the effect and are neither directed nor assumed.")

@@ -97,6 +97,11 @@ class FittedNetwork:
         """Respondents at each level, weighted to sum to the effective sample size."""
         return self._counts[name]
 
+    @property
+    def size(self) -> float:
+        """The effective sample size."""
+        return float(self.counts(self.by_name[0].name).sum())
+
     def probability_table(self, name: str) -> tuple[tuple[str, ...], Floats]:
         """The item's parents, and its probabilities with an axis for each of them and a last for its levels.
 

@@ -155,16 +155,17 @@ def _adapted(drawn: Floats, log_weights: Floats, normals: Floats) -> tuple[Float
 
 
 class Interventions:
-    """The effects of any causes on one outcome."""
+    """The effects of any causes on one outcome. With `scores` for its levels, only those on its mean score."""
 
-    def __init__(self, inference: Inference, outcome: int) -> None:
+    def __init__(self, inference: Inference, outcome: int, scores: Floats | None = None) -> None:
         self.inference, self.network, self.outcome = inference, inference.network, outcome
         self.ancestors = reach(self.network.parents, [outcome])[:-1]
         self._is_continuous = outcome in self.network.continuous
         # An item's chances are known once its parents have answered, and are less noisy than its own answers.
         self._drawn = [*self.ancestors, outcome] if self._is_continuous else self.ancestors
         levels = 0 if self._is_continuous else self.network.levels[outcome]
-        self._with_mean: Floats = np.column_stack([np.eye(levels), np.arange(float(levels))])
+        columns = [np.eye(levels), np.arange(float(levels))] if scores is None else [scores]
+        self._with_mean: Floats = np.column_stack(columns)
 
     @cached_property
     def _untreated(self) -> Population:

@@ -80,13 +80,14 @@ class Network:
 
     @cached_property
     def whole_graph(self) -> Graph:
-        """The items' graph, with the hidden nodes, their loadings and their own edges."""
+        """The items' graph, with the hidden nodes, their arrows into items and their own edges."""
         if not self.hidden:
             return self.graph
         items, traits = len(self.items), slice(len(self.items), len(self.items) + len(self.hidden.graph.names))
         matrix = np.zeros((len(self.nodes), len(self.nodes)), dtype=bool)
         matrix[:items, :items], matrix[traits, traits] = self.graph.matrix, self.hidden.graph.matrix
-        matrix[items:, :items] = self.slopes.T != 0
+        for own in self.regressions:
+            matrix[[parent for parent in own.parents if parent >= items], own.child] = True
         for covariate, effects in self.hidden.effects.items():
             matrix[covariate, items:] = effects.any(axis=1)
         return Graph(tuple(node.name for node in self.nodes), matrix)

@@ -15,13 +15,12 @@ from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
 from obn_dist.model.inference import Estimate, Inference
 from obn_dist.questions.ensemble import (
-    ONE_DEVIATION,
     Ensemble,
     UnidentifiedError,
     records,
     route_notices,
 )
-from obn_dist.questions.outcomes import Outcome, Response
+from obn_dist.questions.outcomes import Outcome, Response, telling_contrast
 from obn_dist.survey.items import Item, Level
 
 _NEARLY_EMPTY = 10
@@ -31,9 +30,9 @@ _NEARLY_EMPTY_SHARE = 0.01
 @dataclass(frozen=True, eq=False, repr=False)
 class Effect:
     cause: Item
-    """A trait has the two values that are compared as its levels."""
+    """A trait or a continuous column has the two values that are compared as its levels."""
     outcome: Item
-    """A trait or a total has no levels, and then `effects` is empty."""
+    """A total, a trait or a continuous column has no levels, and then `effects` is empty."""
     reference: Level
     effects: pd.DataFrame
     """cause_level, outcome_level, effect, lower, upper: the change in that outcome level's probability."""
@@ -82,7 +81,7 @@ def effect(
 ) -> Effect:
     """P(outcome | do(cause = each level)) - P(outcome | do(cause = reference)); by default the lowest level.
 
-    A trait is raised by one standard deviation from the reference, by default from half of one below its mean.
+    A continuous cause is raised by one standard deviation from the reference, by default across its mean.
     """
     ensemble = Ensemble(analysis, REPLICATES if replicates is None else replicates)
     return _ask(ensemble, [_Question(ensemble, cause, outcome, reference)])[0]
@@ -111,9 +110,10 @@ class _Question:
         if not self._outcome.without(self._cause):
             raise InputError(f"The cause and the outcome are both {cause!r}. Name two different items.")
         named = None if reference is None else ensemble.present_level(self._cause, reference)
-        if self._cause in ensemble.continuous:
-            values = ONE_DEVIATION if named is None else (named, named + 1)
-            self._item = Item(cause, values, tuple(f"{value:+g} SD" for value in values))
+        self._scale, observed = ensemble.scale(self._cause), self._cause not in ensemble.continuous
+        if self._scale:
+            values = self._scale.rise(self._start(reference) if observed and reference is not None else named)
+            self._item = Item(cause, values, tuple(f"{at:.4g}" if observed else f"{at:+g} SD" for at in values))
             self._settings: list[Any] = list(values)
             self._reference, self._levels = 0, [1]
         else:
@@ -130,6 +130,18 @@ class _Question:
         self._errors: list[float] = []
         self._paths = 0
         self._lacking_outcome_level = 0
+
+    def _start(self, reference: Level) -> float:
+        """Of a continuous column's rise, all of which must lie among the survey's values."""
+        assert self._scale
+        item = self._ensemble.items[self._cause]
+        lowest, highest = float(item.levels[0]), float(item.levels[-1]) - self._scale.deviation
+        if not lowest <= float(reference) <= highest:
+            raise InputError(
+                f"The survey says nothing of raising {item.name!r} from {reference}. "
+                f"Give a reference from {lowest:.4g} to {highest:.4g}."
+            )
+        return float(reference)
 
     def _contrasts(self, response: Response) -> Estimate:
         settings = self._settings
@@ -149,7 +161,8 @@ class _Question:
 
     def answer(self) -> Effect:
         ensemble, cause, outcome = self._ensemble, self._item, self._outcome.item
-        best = self._contrasts(Response(self._best, self._outcome))
+        response = Response(self._best, self._outcome)
+        best = self._contrasts(response)
         lower, upper, counts = intervals(self._values, best.values.shape)
         columns = {"effect": best.values, "lower": lower, "upper": upper}
         levels = pd.Index([cause.levels[level] for level in self._levels], name="cause_level")
@@ -162,7 +175,7 @@ class _Question:
             *self._direction_notices,
             *route_notices(route),
             *ensemble.minority_notices(route),
-            *(() if self._cause in ensemble.continuous else self._level_notices(counts[:, -1])),
+            *(self._bend_notices(response) if self._scale else self._level_notices(counts[:, -1])),
             *ensemble.sampling_notices(best.error),
             *ensemble.interval_notices(ensemble.count - len(self._values), self._errors),
         ]
@@ -181,13 +194,22 @@ class _Question:
             tuple(notices),
             self._outcome.measure,
             self._outcome.unit,
-            self._cause in ensemble.continuous,
+            self._scale is not None,
         )
 
     def _outcome_notices(self) -> Iterable[str]:
         yield from self._outcome.notices(self._ensemble)
         if self._cause in self._outcome.nodes:
             yield f"{self._item.name} belongs to the total. The effect is that on the other items."
+
+    def _bend_notices(self, best: Response) -> Iterable[str]:
+        low, high, monotone = telling_contrast(self._ensemble, best, self._cause)
+        if not monotone:
+            change = best.contrasts(self._cause, low, [high]).values[0, -1]
+            yield (
+                f"The effect is not monotone, so it depends on where the rise starts (--reference). It is largest "
+                f"from {self._item.name} = {low:.4g} to {high:.4g}, where it is {change:.2f}."
+            )
 
     def _path_notices(self, route: list[tuple[str, str, str]], share: float) -> Iterable[str]:
         cause, outcome = self._item.name, self._outcome.item.name

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,8 @@ from obn_dist.model.inference import THOROUGH, Effort, Inference
 from obn_dist.model.network import Network
 from obn_dist.model.population import Noise
 from obn_dist.streams import stream
-from obn_dist.survey.items import Trait
+from obn_dist.survey.items import Item, Trait
 
-ONE_DEVIATION = (-0.5, 0.5)
-"""The values between which a continuous cause is moved."""
 _FARTHEST_VALUE = 5
 _FEW_REPLICATES = 100
 _COMPARING = Effort(cells=0, draws=5_000)
@@ -33,6 +31,23 @@ _SLIGHT_SHARE, _SLIGHT_DIFFERENCE = 0.25, 0.01
 
 class UnidentifiedError(InputError):
     """The answer depends on the direction of an undirected edge."""
+
+
+class Scale(NamedTuple):
+    mean: float
+    deviation: float
+
+    @classmethod
+    def of(cls, item: Item, counts: Floats) -> Self:
+        """A continuous column is held on a grid of its values, with these counts or shares."""
+        values = np.array(item.levels, dtype=float)
+        mean = values @ counts / counts.sum()
+        return cls(float(mean), float(np.sqrt((values - mean) ** 2 @ counts / counts.sum())))
+
+    def rise(self, start: float | None = None) -> tuple[float, float]:
+        """Two values one standard deviation apart: by default, on either side of the mean."""
+        low = self.mean - self.deviation / 2 if start is None else start
+        return low, low + self.deviation
 
 
 class Ensemble:
@@ -50,9 +65,7 @@ class Ensemble:
 
     def replicates(self) -> Iterator[Inference]:
         # A longer survey has narrower intervals, which the error of sampling would widen more.
-        effort = Effort(
-            cells=100_000, draws=int(np.clip(self.fitted.counts(self.items[0].name).sum() / 4, 1000, 10_000))
-        )
+        effort = Effort(cells=100_000, draws=int(np.clip(self.fitted.size / 4, 1000, 10_000)))
         for index, network in islice(self.analysis.resampled_networks(), self.count):
             if traits := len(network.traits):
                 # Each takes one of the directions that fit it equally well, so the intervals hold that doubt too.
@@ -106,6 +119,13 @@ class Ensemble:
         networks = map(network.with_trait_order, orders)
         return list({one.whole_graph.matrix.tobytes(): one for one in networks}.values())
 
+    def scale(self, node: int) -> Scale | None:
+        """Of a trait or a continuous column. None for an item with levels."""
+        if node in self.continuous:
+            return Scale(0.0, 1.0)
+        item = self.items[node]
+        return Scale.of(item, self.fitted.counts(item.name)) if item.continuous else None
+
     def present_level(self, item: int, level: Any) -> Any:
         """The position of a level that the user named, or a continuous node's value."""
         if item in self.continuous:
@@ -143,7 +163,7 @@ class Ensemble:
     def _verdict(self, source: int, target: int) -> str:
         pair = self.nodes[source].name, self.nodes[target].name
         if isinstance(self.nodes[target], Trait):
-            return self._trait_verdicts[pair]
+            return self._trait_verdicts.get(pair, "assumed")
         # That a trait causes its items is what the model means by a trait.
         return "assumed" if isinstance(self.nodes[source], Trait) else self._verdicts[pair]
 

@@ -1,18 +1,24 @@
-"""What responds to a cause: an item, a trait, or the total of several items."""
+"""What responds to a cause: an item, a trait, a continuous column, or the total of several items."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from obn_dist.arrays import Floats
 from obn_dist.errors import InputError, listed
 from obn_dist.model.inference import Estimate, Inference, Interventions
 from obn_dist.questions.ensemble import Ensemble
 from obn_dist.survey.items import Item
 
+WELL_POPULATED = 0.05
+"""The least share of the respondents at a level that is compared."""
+_FAIR_SHARE = 0.75
+"""The ends of a scale stand for its effect if they show this much of the widest difference between its levels."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Outcome:
     item: Item
     """Only a single item has levels."""
@@ -20,6 +26,8 @@ class Outcome:
     measure: str
     """What an average effect is the change of."""
     unit: str
+    scores: Floats | None = None
+    """A continuous column's grid, in standard deviations."""
 
     @classmethod
     def named(cls, ensemble: Ensemble, name: str) -> Self:
@@ -27,8 +35,9 @@ class Outcome:
         if isinstance(name, str) and {"*", ","} & set(name) and all(node.name != name for node in ensemble.nodes):
             return cls(Item(name, (), ()), _members(ensemble, name), "total", "steps of the items' scales")
         node = ensemble.fitted.position(name)
-        if node in ensemble.continuous:
-            return cls(Item(name, (), ()), (node,), "mean", "standard deviations")
+        if scale := ensemble.scale(node):
+            grid = None if node in ensemble.continuous else np.array(ensemble.items[node].levels) / scale.deviation
+            return cls(Item(name, (), ()), (node,), "mean", "standard deviations", grid)
         return cls(ensemble.items[node], (node,), "level", "steps of the scale")
 
     def without(self, cause: int) -> list[int]:
@@ -57,9 +66,7 @@ def _members(ensemble: Ensemble, text: str) -> tuple[int, ...]:
         if not found and "*" in part:
             raise InputError(f"No item matches {part!r}. The items are {listed([at.name for at in ensemble.items])}.")
         members.update(found or [ensemble.fitted.position(part)])
-    if unfit := [
-        ensemble.nodes[at].name for at in members if at in ensemble.continuous or not ensemble.items[at].ordered
-    ]:
+    if unfit := [ensemble.nodes[at].name for at in members if ensemble.scale(at) or not ensemble.items[at].ordered]:
         raise InputError(f"A total adds up ordinal items, so it cannot hold {listed(sorted(unfit))}.")
     if not members:
         raise InputError(f"{text!r} names no item. Write a total as 'Q1,Q2,Q3' or as 'Q*'.")
@@ -71,7 +78,7 @@ class Response:
 
     def __init__(self, inference: Inference, outcome: Outcome) -> None:
         self._inference, self._outcome = inference, outcome
-        self._parts = [Interventions(inference, node) for node in outcome.nodes]
+        self._parts = [Interventions(inference, node, outcome.scores) for node in outcome.nodes]
 
     def is_identified(self, cause: int) -> bool:
         return not self._inference.deciding_edge([cause], self._outcome.without(cause))
@@ -80,7 +87,20 @@ class Response:
         return any(cause in part.ancestors for part in self._parts)
 
     def contrasts(self, cause: int, reference: Any, levels: list[Any]) -> Estimate:
-        """As `Interventions.contrasts`. A total has the last column only."""
+        """As `Interventions.contrasts`. A total has the last column only. A continuous column is set to values."""
+        network = self._inference.network
+        if cause in network.continuous or not network.items[cause].continuous:
+            return self._between_levels(cause, reference, levels)
+        # A value is a mixture of the two points of the grid that it lies between.
+        present = np.flatnonzero(network.present(cause))
+        grid, steps = np.array(network.items[cause].levels, dtype=float)[present], np.arange(len(present))
+        mixtures = np.maximum(1 - abs(np.interp([reference, *levels], grid, steps)[:, None] - steps), 0)
+        used = mixtures.any(axis=0)
+        found = self._between_levels(cause, present[used][0], present[used].tolist())
+        changes = (mixtures[1:] - mixtures[0])[:, used]
+        return Estimate(changes @ found.values, None if found.errors is None else abs(changes) @ found.errors)
+
+    def _between_levels(self, cause: int, reference: Any, levels: list[Any]) -> Estimate:
         parts = [part.contrasts(cause, reference, levels) for part in self._parts]
         if self._outcome.item.levels:
             return parts[0]
@@ -89,3 +109,34 @@ class Response:
         return Estimate(
             np.sum([part.values[:, -1:] for part in parts], axis=0), np.sum(errors, axis=0) if errors else None
         )
+
+
+class Contrast(NamedTuple):
+    low: Any
+    high: Any
+    monotone: bool = True
+
+
+def telling_contrast(ensemble: Ensemble, best: Response, cause: int) -> Contrast:
+    """The outermost well-populated levels, or one standard deviation of a continuous cause.
+
+    Where those would hide the effect, or the cause has no order: the two that lie furthest apart in effect.
+    """
+    scale = ensemble.scale(cause)
+    if scale and cause in ensemble.continuous:
+        return Contrast(*scale.rise())
+    item = ensemble.items[cause]
+    counts = ensemble.fitted.counts(item.name)
+    if scale:
+        quantiles = np.linspace(WELL_POPULATED, 1 - WELL_POPULATED, 7) * counts.sum()
+        levels: list[Any] = [item.levels[at] for at in np.unique(counts.cumsum().searchsorted(quantiles))]
+    else:
+        least = min(WELL_POPULATED * counts.sum(), np.sort(counts)[-2])
+        levels = np.flatnonzero((counts >= least) & (counts > 0)).tolist()
+    changes = best.contrasts(cause, levels[0], levels).values[:, -1]
+    lowest, highest = (levels[at] for at in np.argsort(changes, kind="stable")[[0, -1]])
+    if not item.ordered:
+        return Contrast(lowest, highest)
+    if abs(changes[-1]) < _FAIR_SHARE * np.ptp(changes):
+        return Contrast(min(lowest, highest), max(lowest, highest), monotone=False)
+    return Contrast(*scale.rise()) if scale else Contrast(levels[0], levels[-1])

@@ -9,10 +9,11 @@ import pandas as pd
 
 from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.replicates import intervals
+from obn_dist.arrays import Floats
 from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
 from obn_dist.model.conditionals import Conditions
-from obn_dist.questions.ensemble import Ensemble, records, route_notices
+from obn_dist.questions.ensemble import Ensemble, Scale, records, route_notices
 from obn_dist.survey.items import Item, Level
 
 
@@ -22,9 +23,9 @@ class Distribution:
     given: dict[str, Level]
     do: dict[str, Level]
     table: pd.DataFrame
-    """level, probability, lower, upper. Empty for a trait, which has no levels."""
+    """level, probability, lower, upper. Empty for a trait or a continuous column."""
     moments: pd.DataFrame
-    """statistic, estimate, lower, upper: a trait's "mean" and "sd". Empty for an item."""
+    """statistic, estimate, lower, upper: their "mean" and "sd". Empty for an item with levels."""
     replicates: int
     """How many lie behind the intervals."""
     sampling_error: float
@@ -90,7 +91,8 @@ def query(
 
     members = (member for member in ensemble.replicates() if not member.deciding_edge(forced, [asked, *seen]))
     estimates = [member.distribution(asked, seen, forced) for member in members]
-    lower, upper, counts = intervals([estimate.values for estimate in estimates], best.values.shape)
+    values, *resampled = (_reported(ensemble, asked, estimate.values) for estimate in (best, *estimates))
+    lower, upper, counts = intervals(resampled, values.shape)
     notices += [*route_notices(ensemble.route(network, forced, [asked, *seen])), *ensemble.sampling_notices(best.error)]
     if lacking := len(estimates) - counts[0]:
         notices.append(
@@ -106,10 +108,10 @@ def query(
         }
 
     def table(key: str, rows: Sequence[Level], column: str) -> pd.DataFrame:
-        found = {column: best.values, "lower": lower, "upper": upper}
-        return pd.DataFrame({key: rows} | {name: values[: len(rows)] for name, values in found.items()})
+        found = {column: values, "lower": lower, "upper": upper}
+        return pd.DataFrame({key: rows} | {name: own[: len(rows)] for name, own in found.items()})
 
-    item = Item(target, (), ()) if asked in ensemble.continuous else items[asked]
+    item = Item(target, (), ()) if ensemble.scale(asked) else items[asked]
     return Distribution(
         item,
         by_name(seen),
@@ -120,6 +122,12 @@ def query(
         best.error,
         tuple(notices),
     )
+
+
+def _reported(ensemble: Ensemble, target: int, values: Floats) -> Floats:
+    """A continuous column's chances over its grid become its mean and standard deviation."""
+    on_grid = target not in ensemble.continuous and ensemble.items[target].continuous
+    return np.array(Scale.of(ensemble.items[target], values)) if on_grid else values
 
 
 def _locate(ensemble: Ensemble, role: str, conditions: Mapping[str, Level] | None) -> Conditions:

@@ -1,7 +1,7 @@
 """All items and traits ranked by their effect on one outcome: what to treat first."""
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,36 +12,26 @@ from obn_dist.arrays import Floats
 from obn_dist.command_settings import RANKING_REPLICATES
 from obn_dist.errors import InputError, listed
 from obn_dist.model.inference import Inference
-from obn_dist.questions.ensemble import ONE_DEVIATION, Ensemble, UnidentifiedError, doubtful
-from obn_dist.questions.outcomes import Outcome, Response
-from obn_dist.survey.items import Trait
+from obn_dist.questions.ensemble import Ensemble, UnidentifiedError, doubtful
+from obn_dist.questions.outcomes import Outcome, Response, telling_contrast
+from obn_dist.survey.items import Item, Node
 
-WELL_POPULATED = 0.05
-"""The least share of the respondents at a level that is compared."""
-_FAIR_SHARE = 0.75
-"""The ends of a scale stand for its effect if they show this much of the widest difference between its levels."""
 _UNKNOWN = (np.nan, np.nan, np.nan)
-
-
-class _Contrast(NamedTuple):
-    low: Any
-    high: Any
-    monotone: bool = True
 
 
 def rank(analysis: Analysis, outcome: str, replicates: int | None = None) -> pd.DataFrame:
     """How far the outcome's expected level moves when each item is set from its low to its high level.
 
-    A trait is raised by one standard deviation. The largest change, either way, comes first.
+    A trait or a continuous column is raised by one standard deviation. The largest change, either way, comes first.
     It is NaN where the method cannot identify it. `attrs["notices"]` holds the caveats.
     """
     ensemble = Ensemble(analysis, RANKING_REPLICATES if replicates is None else replicates)
     target, nodes = Outcome.named(ensemble, outcome), (*ensemble.items, *ensemble.fitted.network.traits)
-    if not target.item.ordered:
-        raise InputError(f"{outcome!r} is unordered, so it is a cause only. Name an ordinal item as the outcome.")
+    if set(target.nodes) <= set(ensemble.fitted.network.profiles.nodes):
+        raise InputError(f"{outcome!r} is unordered or a covariate, so it is a cause only. Name another outcome.")
     causes, best = [cause for cause in range(len(nodes)) if target.without(cause)], Response(ensemble.best, target)
     contrasts = {
-        cause: _contrast(ensemble, best, cause)
+        cause: telling_contrast(ensemble, best, cause)
         for cause in causes
         if cause in ensemble.continuous or best.is_identified(cause)
     }
@@ -70,7 +60,7 @@ def rank(analysis: Analysis, outcome: str, replicates: int | None = None) -> pd.
         if cause not in contrasts:
             return None
         at = contrasts[cause][end]
-        return at if cause in ensemble.continuous else ensemble.items[cause].levels[at]
+        return at if ensemble.scale(cause) else ensemble.items[cause].levels[at]
 
     values, errors, routes = zip(*map(in_best, causes), strict=True)
     resampled = list(map(changes, ensemble.replicates()))
@@ -88,7 +78,7 @@ def rank(analysis: Analysis, outcome: str, replicates: int | None = None) -> pd.
             "edges": [len(route) for route in routes],
             "doubtful_edges": [len(doubtful(route)) for route in routes],
             "sampling_error": errors,
-            "kind": ["trait" if isinstance(nodes[cause], Trait) else "item" for cause in causes],
+            "kind": [_kind(nodes[cause]) for cause in causes],
             "monotone": [cause not in contrasts or contrasts[cause].monotone for cause in causes],
         }
     ).sort_values(["change", "path_share"], key=abs, ascending=False, ignore_index=True)
@@ -104,6 +94,12 @@ def rank(analysis: Analysis, outcome: str, replicates: int | None = None) -> pd.
     return table
 
 
+def _kind(node: Node) -> str:
+    if not isinstance(node, Item):
+        return "trait"
+    return "continuous" if node.continuous else "item"
+
+
 def _table_notices(table: pd.DataFrame, target: Outcome) -> list[str]:
     notices = []
     if len(target.nodes) > 1:
@@ -111,25 +107,8 @@ def _table_notices(table: pd.DataFrame, target: Outcome) -> list[str]:
     if turning := table.loc[~table["monotone"], "item"].tolist():
         notices.append(
             f"The effect of {listed(turning, str)} is not monotone, so low and high are the two levels that differ "
-            "most in effect, and not the scale's ends. 'obn effect' shows every level."
+            "most in effect, and not the scale's ends. 'obn effect' shows more."
         )
     if unknown := table.loc[table["change"].isna(), "item"].tolist():
         notices.append(f"No change is given for {listed(unknown, str)}: it depends on an edge that is undirected.")
     return notices
-
-
-def _contrast(ensemble: Ensemble, best: Response, cause: int) -> _Contrast:
-    """The lowest and highest well-populated level; where those would hide the effect, the two furthest apart in it."""
-    if cause in ensemble.continuous:
-        return _Contrast(*ONE_DEVIATION)
-    item = ensemble.items[cause]
-    counts = ensemble.fitted.counts(item.name)
-    least = min(WELL_POPULATED * counts.sum(), np.sort(counts)[-2])
-    levels = np.flatnonzero((counts >= least) & (counts > 0)).tolist()
-    changes = best.contrasts(cause, levels[0], levels).values[:, -1]
-    by_effect = [levels[at] for at in np.argsort(changes, kind="stable")]
-    if not item.ordered:
-        return _Contrast(by_effect[0], by_effect[-1])
-    if abs(changes[-1]) >= _FAIR_SHARE * np.ptp(changes):
-        return _Contrast(levels[0], levels[-1])
-    return _Contrast(min(by_effect[0], by_effect[-1]), max(by_effect[0], by_effect[-1]), monotone=False)

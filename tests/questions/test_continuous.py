@@ -1,0 +1,62 @@
+"""A continuous column is held on a grid of its values, and is asked about in standard deviations."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import ndtr
+
+from obn_dist import InputError
+from obn_dist.analysis.weights import with_weights
+from obn_dist.questions.effects import effect
+from obn_dist.questions.queries import query
+from obn_dist.questions.ranking import rank
+from tests.model.networks import analysis_of, items_of, sample_of
+
+ROWS = 60_000
+
+
+def on_grid(item, values):
+    codes = values.argsort().argsort() * 24 // len(values)
+    grid = tuple((np.bincount(codes, values) / np.bincount(codes)).tolist())
+    return replace(item, levels=grid, labels=tuple(map(str, grid)), continuous=True), codes
+
+
+@pytest.fixture(scope="module")
+def result():
+    """a is an age. It raises b and the score d along a line, and c along a U."""
+    rng, items = np.random.default_rng(100), list(items_of([2] * 4))
+    z, *errors = rng.normal(size=(4, ROWS))
+    items[0], age = on_grid(replace(items[0], covariate=True), 40 + 10 * z)
+    items[3], score = on_grid(items[3], 100 + 15 * (0.6 * z + 0.8 * errors[2]))
+    codes = [age, 0.5 * z + errors[0] > 0, 0.4 * z**2 + errors[1] > 0.4, score]
+    edges = [(0, 1), (0, 2), (0, 3)]
+    return with_weights(analysis_of(sample_of(codes), tuple(items), edges, [edges] * 2))
+
+
+def test_a_continuous_cause_is_raised_by_one_standard_deviation(result):
+    found = effect(result, "a", "b")
+    assert found.cause.levels == pytest.approx((35, 45), abs=0.2)
+    assert found.average["effect"].item() == pytest.approx(ndtr(0.25) - ndtr(-0.25), abs=0.025)
+    later = effect(result, "a", "b", reference="50").average
+    assert later["effect"].item() == pytest.approx(ndtr(1) - ndtr(0.5), abs=0.025)
+    assert later["replicates"].item() == 2
+    for reference, message in ((90, "says nothing"), ("old", "no level")):
+        with pytest.raises(InputError, match=message):
+            effect(result, "a", "b", reference)
+
+
+def test_a_continuous_outcome_changes_in_standard_deviations_and_is_queried_in_its_own_units(result):
+    found = effect(result, "a", "d")
+    assert (found.average["effect"].item(), found.unit) == (pytest.approx(0.6, abs=0.04), "standard deviations")
+    np.testing.assert_allclose(query(result, "d", do={"a": 50}).moments["estimate"], [109, 12], atol=0.8)
+
+
+def test_a_curve_that_turns_back_is_never_passed_off_as_no_effect(result):
+    assert any("not monotone" in notice for notice in effect(result, "a", "c").notices)
+    assert not any("not monotone" in notice for notice in effect(result, "a", "b").notices)
+    top = rank(result, "c").iloc[0]
+    assert (top["item"], top["kind"], top["monotone"], abs(top["change"]) > 0.3) == ("a", "continuous", False, True)
+    assert result.edges.set_index("to")["monotone"].to_dict() == {"b": True, "c": False, "d": True}
+    with pytest.raises(InputError, match="cause only"):
+        rank(result, "a")
