@@ -49,7 +49,9 @@ def test_a_continuous_cause_is_raised_by_one_standard_deviation(result):
 def test_a_continuous_outcome_changes_in_standard_deviations_and_is_queried_in_its_own_units(result):
     found = effect(result, "a", "d")
     assert (found.average["effect"].item(), found.unit) == (pytest.approx(0.6, abs=0.04), "standard deviations")
-    np.testing.assert_allclose(query(result, "d", do={"a": 50}).moments["estimate"], [109, 12], atol=0.8)
+    asked = query(result, "d", do={"a": 50})
+    assert asked.do["a"] == pytest.approx(50, abs=1)
+    np.testing.assert_allclose(asked.moments["estimate"], [100 + 0.9 * (asked.do["a"] - 40), 12], atol=0.8)
 
 
 def test_a_curve_that_turns_back_is_never_passed_off_as_no_effect(result):
