@@ -71,7 +71,7 @@ class Effect:
         }
 
     def __repr__(self) -> str:
-        against = f"{self.cause.name!r} = {self.reference}"
+        against = f"{self.cause.name!r} = {self.cause.labels[0] if self.per_deviation else self.reference}"
         title = f"Change in the expected {self.measure} of {self.outcome.name!r} against {against}"
         return "\n".join([title, self.average.round(3).to_string(index=False), *self.notices])
 

@@ -1,6 +1,6 @@
 """How often the 95% intervals of effects and weights cover the truth, on simulated surveys."""
 
-from graphlib import TopologicalSorter
+from collections.abc import Iterable
 from itertools import permutations
 
 import numpy as np
@@ -66,21 +66,24 @@ def without_traits() -> None:
         expect((shares >= 0.9).all(), f"{title}: each coverage is at least 90%")
 
 
-def _population(simulation: Simulation, do: dict[str, float]) -> pd.DataFrame:
-    """The true model's respondents, with levels from 0. Every call gives the same people."""
+def _population(simulation: Simulation, do: dict[str, float], asked: Iterable[str]) -> pd.DataFrame:
+    """The true model's respondents, with levels from 0. The same question meets the same people."""
     rng, names = np.random.default_rng(0), simulation.trait_correlation.columns
     traits = rng.multivariate_normal(np.zeros(len(names)), simulation.trait_correlation, POPULATION)
     traits = pd.DataFrame(traits, columns=names).assign(**{name: do[name] for name in do if name in names})
     stretch, people = np.exp(simulation.style * rng.normal(size=POPULATION)), {}
-    parents = {
-        name: [parent for parent, child in simulation.effects if child == name] for name in simulation.thresholds
-    }
-    for name in TopologicalSorter(parents).static_order():
-        latent = traits.to_numpy() @ simulation.slopes.loc[name].to_numpy() + rng.normal(size=POPULATION)
-        latent += sum(simulation.effects[parent, name][people[parent]] for parent in parents[name])
-        cuts = simulation.thresholds[name][:, None]
-        answers = (latent > cuts.mean() + stretch * (cuts - cuts.mean())).sum(axis=0)
-        people[name], people[f"{name} latent"] = np.full(POPULATION, do[name]) if name in do else answers, latent
+
+    def answer(name: str) -> np.ndarray:
+        if name not in people:
+            latent = traits.to_numpy() @ simulation.slopes.loc[name].to_numpy() + rng.normal(size=POPULATION)
+            latent += sum(own[answer(parent)] for (parent, child), own in simulation.effects.items() if child == name)
+            cuts = simulation.thresholds[name][:, None]
+            answers = (latent > cuts.mean() + stretch * (cuts - cuts.mean())).sum(axis=0)
+            people[name], people[f"{name} latent"] = np.full(POPULATION, do[name]) if name in do else answers, latent
+        return people[name]
+
+    for name in asked:
+        answer(name)
     return pd.DataFrame(people)
 
 
@@ -89,13 +92,13 @@ def _covers(table: pd.DataFrame, truth: object, prefix: str = "") -> float:
 
 
 def _trait_coverage(seed: int) -> list[dict[str, float]]:
-    """For two arrows, a pair of items without an effect, a trait on one of its items, and all weights and strengths."""
+    """For two arrows, a pair of items without an effect, a trait on three of its items, weights and strengths."""
     simulation = obn_dist.simulate("traits", rows=TRAIT_ROWS, seed=seed)
     result = obn_dist.learn(simulation.data, bootstrap=REPLICATES, restarts=3, workers=1, progress=False)
     rng, arrows, rows = np.random.default_rng(seed), list(simulation.effects), []
     for cause, outcome in rng.permutation(arrows)[:2].tolist():
         found, levels = result.effect(cause, outcome), len(simulation.thresholds[outcome]) + 1
-        answers = [_population(simulation, {cause: at})[outcome] for at in range(len(found.cause.levels))]
+        answers = [_population(simulation, {cause: at}, [outcome])[outcome] for at in range(len(found.cause.levels))]
         shares = np.array([np.bincount(own, minlength=levels) / POPULATION for own in answers])
         truth = shares[1:] - shares[0]
         average = _covers(found.average, truth @ np.arange(levels))
@@ -107,19 +110,22 @@ def _trait_coverage(seed: int) -> list[dict[str, float]]:
     outcome = rng.choice([name for name in result.names if name[0] == cause[0] and name != cause])
     rows.append({"none": _covers(result.effect(cause, outcome).effects, 0)})
 
-    item = rng.choice(result.names)
-    low, high = (_population(simulation, {item[0]: value})[item].mean() for value in (-0.5, 0.5))
     # A learned trait has a name and a sign of its own. One that was not found counts as a miss.
-    agreement = result.fitted.trait_scores(simulation.data)[list(result.trait_correlations)].corrwith(
-        simulation.trait_values[item[0]]
-    )
-    if agreement.abs().max() > 0.7:
-        trait = agreement.abs().idxmax()
-        rows.append({"trait": _covers(result.effect(trait, item).average, np.sign(agreement[trait]) * (high - low))})
-    else:
-        rows.append({"trait": 0.0})
+    own = rng.choice(simulation.trait_values.columns)
+    scores = result.fitted.trait_scores(simulation.data)[list(result.trait_correlations)]
+    agreement = scores.corrwith(simulation.trait_values[own])
+    trait = agreement.abs().idxmax()
+    pairs = [(trait, name) for name in rng.permutation(result.names).tolist() if name[0] == own]
+    # An effect that depends on a direction among the traits is refused, and so has no interval.
+    found = effects(result, pairs[:3], REPLICATES)
+    for one in found:
+        item = one.outcome.name
+        low, high = (_population(simulation, {own: value}, [item])[item].mean() for value in (-0.5, 0.5))
+        truth = np.sign(agreement[trait]) * (high - low)
+        rows.append({"trait": _covers(one.average, truth) * (abs(agreement[trait]) > 0.7)})
+    rows.append({"refused": 1 - len(found) / 3})
 
-    people, edges = _population(simulation, {}), result.edges.set_index(["from", "to"])
+    people, edges = _population(simulation, {}, result.names), result.edges.set_index(["from", "to"])
     weights = pd.Series(
         {
             (parent, child): np.sign(own[-1]) * own[people[parent]].std() / people[f"{child} latent"].std()
@@ -144,6 +150,7 @@ def with_traits() -> None:
     heading("With traits", "Coverage", "Target")
     for name, title in titles.items():
         check(title, f"{shares[name]:.1%}", "90%", shares[name] >= 0.9)
+    print(f"\nOf the traits' effects, {shares['refused']:.0%} were refused for an unknown direction.")
 
 
 if __name__ == "__main__":
