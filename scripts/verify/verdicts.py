@@ -79,7 +79,8 @@ def _true_edges() -> None:
     ):
         for rows in sizes:
             has_target = (design, rows) == ({}, 3_000)
-            pairs, true_edges = _pairs(12 if has_target else 6, {"rows": rows, **design}, bootstrap=20)
+            surveys, restarts = (12, 10) if has_target else (6, 2)
+            pairs, true_edges = _pairs(surveys, {"rows": rows, **design}, bootstrap=20, restarts=restarts)
             right = pairs.loc[pairs["verdict"] == "directed", "true"]
             suspect = pairs.loc[pairs["verdict"] == "suspect", "true"].sum()
             shares = _share(right.sum(), true_edges), _share(right.sum(), len(right)), f"{suspect / true_edges:.0%}"
