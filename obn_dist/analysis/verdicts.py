@@ -24,9 +24,22 @@ RULE = (
     "fell steadily, its regression passed a test of fit, and it clearly beat a shared hidden cause, straight or bent, "
     "given any traits and response style."
 )
+_FROM_THE_DESIGN = (
+    "Most directions that can be trusted come from the study's design: what was measured first, what cannot be "
+    "changed, and what was randomised."
+)
 TRACK_RECORD = (
-    "Answers given at one time seldom settle a direction. Most directions that can be trusted come from the study's "
-    "design: what was measured first, what cannot be changed, and what was randomised."
+    "Answers given at one time seldom settle a direction. On real questionnaires with age and sex as columns, the best "
+    "network often had an answer causing one of them, which cannot be true. The rule for directed accepted none of "
+    f"those arrows, but none of the right ones either. {_FROM_THE_DESIGN}"
+)
+_FIRST_RULE = (
+    "An arrow was called directed if at least 80% of the resamples had it, its regression did not clearly misfit, "
+    "and it clearly beat a shared hidden cause."
+)
+_FIRST_TRACK_RECORD = (
+    "These verdicts follow the rule of release 0.1.0. On real questionnaires, most arrows between an answer and age or "
+    f"sex that it called directed pointed the wrong way, so learn the survey again. {_FROM_THE_DESIGN}"
 )
 
 WEAK_STRENGTH = 0.5
@@ -47,6 +60,12 @@ FIT_LEVEL = 0.01
 MISFIT_LEVEL = 0.001
 _NEAR_TIE = 0.4
 """Where a pair leans neither way by more than this, both directions are weighed."""
+
+
+def rule_and_track_record(evidence: pd.DataFrame) -> tuple[str, str]:
+    """A stored result keeps its verdicts, and its evidence shows which rule gave them."""
+    is_first = "margin" in evidence and "bent_margin" not in evidence
+    return (_FIRST_RULE, _FIRST_TRACK_RECORD) if is_first else (RULE, TRACK_RECORD)
 
 
 def edges_to_weigh(edges: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from obn_dist.analysis.record import Analysis
-from obn_dist.analysis.verdicts import RULE
+from obn_dist.analysis.verdicts import rule_and_track_record
 from obn_dist.catalogue import METHODS
 from obn_dist.reading.names import matching
 from obn_dist.report.wording import comparison, counted, percent, series
@@ -86,7 +86,7 @@ def describe(analyses: Sequence[Analysis], rule: str, tested: bool = False) -> M
         *_constraints(settings),
         _limit_by_size(analysis, groups),
         *_resampling(settings, rule),
-        _verdicts(settings),
+        _verdicts(analysis),
         *(_group_tests(analysis) if tested else ()),
     ]
     paragraph = " ".join(filter(None, sentences))
@@ -227,10 +227,10 @@ def _resampling(settings: Settings, rule: str) -> list[str]:
     ]
 
 
-def _verdicts(settings: Settings) -> str:
-    if not METHODS[settings.method].orients:
+def _verdicts(analysis: Analysis) -> str:
+    if not METHODS[analysis.settings.method].orients:
         return "The method identifies a network only up to its equivalence class, so some edges have no direction."
-    return RULE
+    return rule_and_track_record(analysis.evidence)[0]
 
 
 def _group_tests(analysis: Analysis) -> Iterator[str]:

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from obn_dist.analysis.consensus import MAJORITY, Consensus, Threshold, consensus, pairs, select
 from obn_dist.analysis.record import Analysis
-from obn_dist.analysis.verdicts import PLAIN_ARROWS, TRACK_RECORD, VERDICTS
+from obn_dist.analysis.verdicts import PLAIN_ARROWS, VERDICTS, rule_and_track_record
 from obn_dist.catalogue import METHODS
 from obn_dist.report import tables, wording
 from obn_dist.report.cast import Cast, with_traits
@@ -152,6 +152,7 @@ def _page(
         "legend": legend,
         "drawn_legend": draw_legend(legend, max(layout.width, _LEAST_LEGEND_WIDTH)),
         "verdicts": {name: VERDICTS[name] for name in (*PLAIN_ARROWS, *reversed(VERDICTS)) if name in present},
+        "track_record": rule_and_track_record(first.evidence)[1],
         "hidden": hidden_sentences(first),
         "missing": missing_answers(analyses),
         "cautions": cautions(analyses, content["notices"]),
@@ -195,7 +196,6 @@ def _templates() -> Environment:
         "blue": blue,
         **{own.__name__: own for own in (wording.number, wording.counted, wording.series)},
     }
-    templates.globals["track_record"] = TRACK_RECORD
     # Facts are shown in the order in which they are listed.
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "allow_nan": False, "separators": (",", ":")}
     return templates

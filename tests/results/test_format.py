@@ -9,6 +9,7 @@ import pytest
 
 import obn_dist
 from obn_dist import InputError
+from obn_dist.analysis.verdicts import RULE
 from tests.runs import survey
 
 STORED = Path(__file__).with_name("format_1")
@@ -16,6 +17,14 @@ STORED = Path(__file__).with_name("format_1")
 
 def columns(folder):
     return {path.name: set(pa.ipc.open_file(path).schema.names) for path in folder.glob("*.arrow")}
+
+
+def test_stored_verdicts_stay_and_are_reported_under_the_rule_that_gave_them():
+    result = obn_dist.load(STORED)["south"]
+    stored = pa.ipc.open_file(STORED / "groups/south/edges.arrow").read_all()
+    assert result.edges["verdict"].tolist() == stored["verdict"].to_pylist()
+    page = result.page()
+    assert "the rule of release 0.1.0" in page and RULE not in page
 
 
 def test_the_stored_example_opens_and_answers():
