@@ -28,7 +28,7 @@ def _survey(name: str) -> pd.DataFrame:
         data = pd.read_csv(public_file(name))
         items, age, sex = data.filter(regex=r"^[A-Zq]\w*\d$"), data["age"], data["sex" if name == "spi" else "gender"]
     band = data["age_band"] if "age_band" in data else pd.qcut(age, 5, labels=False) + 1
-    return items.assign(**dict(zip(CONTROLS, (band, sex), strict=True)))
+    return items.join(pd.concat([band, sex], axis=1, keys=CONTROLS))
 
 
 def _counts(data: pd.DataFrame, traits: str) -> list[int]:

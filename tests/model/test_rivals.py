@@ -11,6 +11,7 @@ from obn_dist.kernels.regression import Regressions
 from obn_dist.kernels.rows import distinct_rows
 from obn_dist.model import rivals
 from obn_dist.model.families import Family, estimate
+from obn_dist.model.network import Network
 from obn_dist.model.other_answers import OtherAnswers
 from obn_dist.model.shared_cause import fit_rivals
 from obn_dist.survey.sample import Sample
@@ -129,6 +130,21 @@ def test_with_traits_a_pairs_gaps_are_no_evidence(questionnaire):
     )
     assert gappy["size"] == 1100
     assert gappy.margin == pytest.approx(short.margin, abs=0.1)
+
+
+def test_a_continuous_parent_is_adjusted_for_and_its_own_edges_are_not_weighed():
+    rng = np.random.default_rng(0)
+    age, *noise = rng.normal(size=(3, 4000))
+    x = cut(age + noise[0], 5)
+    plain = sample_of([x, cut(np.array([0, 0.1, 1, 1.2, 2])[x] - 1.5 * age + noise[1], 5), cut(age, 24)])
+    sample = replace(plain, items=(*plain.items[:2], replace(plain.items[2], continuous=True)))
+    graph = graph_on(sample.items, [(0, 1), (2, 0), (2, 1)])
+    found = rivals.weigh_edges(sample, graph, graph, "probit", 0, network=Network.fitted(sample, graph, "probit"))
+    assert found["margin"].isna().tolist() == [False, True, True]
+    # The curves were fitted level by level here, so they must give what the levels themselves give.
+    by_levels = evidence_on(plain, best=graph.edges.tolist())
+    assert found["spread"][0] == pytest.approx(by_levels.spread, abs=0.01)
+    assert found["margin"][0] > 30 and found["misfit"][0] == pytest.approx(by_levels.misfit, abs=0.1)
 
 
 def test_a_true_edge_beats_its_rival_and_a_shared_cause_does_not():
