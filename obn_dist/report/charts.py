@@ -39,7 +39,7 @@ def trace_chart(trace: Sequence[float]) -> Figure:
         trace, color=PALETTE[0], linewidth=1.2, marker="o", markersize=2.5, markevery=None if len(trace) <= 60 else [-1]
     )
     axes.set_title(f"final score {trace[-1]:,.1f}", loc="right", color=MUTED)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.ticklabel_format(style="plain", useOffset=False)
     return _finished(figure)
 

@@ -76,7 +76,10 @@ def arrange(cast: Cast, networks: Iterable[pd.DataFrame]) -> Layout:
     """One layout that suits all these tables of edges."""
     count = len(cast.nodes)
     labels = short_labels([item.name for item in cast.items], characters=20, lines=3)
-    labels += short_labels(list(cast.traits), characters=16, lines=3)
+    # A line for each word keeps a trait narrow, and so its ring small.
+    for label in short_labels(list(cast.traits), characters=18, lines=3):
+        words = " ".join(label).split()
+        labels.append(words if 0 < len(words) <= 3 else label)
     halves = np.array([(widest(label) / 2 + 4, len(label) * FONT_SIZE * LINE_HEIGHT / 2 + 2) for label in labels])
     halves[len(cast.items) :] = halves[len(cast.items) :] * (1.1, 1) + (3, 4)
     joined = np.zeros((count, count))
@@ -150,8 +153,18 @@ def _ties(strengths: Floats) -> Floats:
 
 
 def _group_anchors(joined: Floats, membership: Ints) -> Floats:
+    """The boxes' embedding, turned to the angle at which cutting a page along it leaves their edges shortest."""
     belongs = np.eye(membership.max() + 1)[membership]
-    return embed(np.sqrt(belongs.T @ joined @ belongs))
+    ties = belongs.T @ joined @ belongs
+    points = embed(np.sqrt(ties)) @ np.array([1, 1j])
+
+    def length(anchors: Floats) -> float:
+        frames = partition(anchors, belongs.sum(axis=0), np.array([0, 0, 1.0, 1.0]))
+        middles = frames[:, :2] + frames[:, 2:]
+        return float((ties * np.linalg.norm(middles[:, None] - middles, axis=2)).sum().round(6))
+
+    turned = (points * np.exp(1j * angle) for angle in np.linspace(0, np.pi, 12, endpoint=False))
+    return min((np.column_stack([own.real, own.imag]) for own in turned), key=length)
 
 
 def _slots(bounds: Floats, cell: Floats) -> Floats:

@@ -29,7 +29,7 @@ LINE_HEIGHT = 1.2
 SIGNS = {
     "positive": ("#005a9c", ()),
     "negative": (PALETTE[1], (4, 1.8)),
-    "rises and falls": ("#8a3f86", (6, 1.5, 1.2, 1.5)),
+    "no single sign": ("#8a3f86", (6, 1.5, 1.2, 1.5)),
     "unknown": (INK, ()),
 }
 _PALENESS = {"suspect": 0.5, "weak": 0.75}
@@ -55,7 +55,7 @@ def sign_of(edge: Mapping[Any, Any]) -> str:
     if isnan(weight):
         return "unknown"
     if edge.get("monotone") is False:
-        return "rises and falls"
+        return "no single sign"
     return "negative" if weight < 0 else "positive"
 
 
