@@ -22,7 +22,10 @@ Record = dict[Any, Any]
 
 CROSS_LOADING = 0.2
 """Slighter ones are only in the result's own table of loadings."""
-_CENTRALITIES = {"strength": "Sum of its weights' sizes", "expected_influence": "Expected influence"}
+_CENTRALITIES = {
+    "strength": "Its weights' sizes, summed",
+    "expected_influence": "With their signs (expected influence)",
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,10 @@ def _csv_line(values: Iterable[Any]) -> str:
 
 def known(facts: Mapping[str, str]) -> dict[str, str]:
     return {label: text for label, text in facts.items() if text}
+
+
+def _where(analysis: Analysis, group: str) -> str:
+    return f" ({analysis.settings.grouping_name} = {group})" if group else ""
 
 
 def links(analysis: Analysis, cast: Cast, edges: pd.DataFrame, measure: str, group: str = "") -> list[Record]:
@@ -81,6 +88,7 @@ def links(analysis: Analysis, cast: Cast, edges: pd.DataFrame, measure: str, gro
                 "ends": [source, mark, target],
                 "nodes": [cast.positions[source], cast.positions[target]],
                 "group": group,
+                "where": _where(analysis, group),
                 "directed": edge["directed"],
                 "kind": "items" if {source, target}.isdisjoint(cast.traits) else "traits",
                 "value": edge[measure] if analysis.settings.bootstrap else 1,
@@ -125,7 +133,7 @@ def trait_records(analysis: Analysis) -> list[Record]:
         | {
             "rows": [
                 {
-                    "Item": item + " (R)" * (item in trait["reversed"]),
+                    "Item": item + "\N{NO-BREAK SPACE}(R)" * (item in trait["reversed"]),
                     "Question": questions[item],
                     "Loading": main[item],
                     "Also loads on": "; ".join(others[item]),
@@ -144,16 +152,16 @@ def nodes(cast: Cast, analyses: Mapping[str, Analysis]) -> list[Record]:
         role = "A covariate: it can be a cause, never an effect" if item.covariate else ""
         facts[item.name] = {"Question": item.text, "Answers": answers(item), "Role": role}
     for group, analysis in analyses.items():
-        where = f", {group}" if group else ""
+        where = _where(analysis, group)
         for trait in trait_records(analysis):
             facts[trait["name"]][f"Reliability{where}"] = number(trait["reliability"])
             for item, row in zip(trait["items"], trait["rows"], strict=True):
                 keyed = ", reverse-keyed" * (item in trait["reversed"])
                 facts[item][f"Trait{where}"] = f"{trait['name']}{keyed}; loading {row['Loading']}"
                 facts[item][f"Also loads on{where}"] = row["Also loads on"]
-        for row in analysis.nodes.to_dict("records"):
+        for row in [] if group else analysis.nodes.to_dict("records"):
             for column, label in _CENTRALITIES.items():
-                facts[row["node"]][label + where] = estimate(*(row[column + end] for end in ("", "_lower", "_upper")))
+                facts[row["node"]][label] = estimate(*(row[column + end] for end in ("", "_lower", "_upper")))
     return [
         {
             "name": node.name,

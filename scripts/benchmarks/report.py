@@ -46,7 +46,10 @@ def main():
         results = {
             "8 items, 20 resamples": small,
             "OCD, 500 resamples": ocd,
-            "135 items, 20 resamples": obn_dist.learn(wide, search="hill-climb", restarts=1, bootstrap=20),
+            "bfi, 100 resamples": obn_dist.learn(data / "bfi.csv", bootstrap=100),
+            "135 items, 20 resamples": obn_dist.learn(
+                wide, traits="none", search="hill-climb", restarts=1, bootstrap=20
+            ),
         }
         rows = {"report.html": [seconds(result.page) for result in results.values()]}
         for format in _EXPORTS:
@@ -54,7 +57,7 @@ def main():
                 seconds(partial(result.export, overwrite=True), Path(folder, f"out.{format}"))
                 for result in results.values()
             ]
-    print(f"| Seconds | {' | '.join(results)} |\n|---|---|---|---|")
+    print(f"| Seconds | {' | '.join(results)} |\n|{'---|' * (len(results) + 1)}")
     for name, row in rows.items():
         print(f"| {name} | {' | '.join('refused' if spent is None else f'{spent:.3f}' for spent in row)} |")
     print(

@@ -13,6 +13,7 @@ from itertools import permutations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import obn_dist
 from scripts.verify.targets import check, heading, verify
@@ -85,12 +86,23 @@ def _ours(table):
     return zip(table["from"], table["to"], np.where(table["directed"], "->", "--").tolist(), strict=True)
 
 
+def questionnaire():
+    """A result with two traits under awkward names, its true loadings as edges, and the consensus among its items."""
+    truth = obn_dist.simulate("traits", traits=2, items_per_trait=5, arrows=2, rows=1500, seed=0)
+    traits = dict(zip("AB", ['the "first"', "größe"], strict=True))
+    codebook = {"columns": {f"{letter}*": {"group": name} for letter, name in traits.items()}}
+    result = obn_dist.learn(truth.data, codebook=codebook, traits="groups", bootstrap=10, workers=1)
+    hidden = [*((traits[item[0]], item, True) for item in truth.data), (*traits.values(), False)]
+    edges = pd.concat([pd.DataFrame(hidden, columns=["from", "to", "directed"]), result.consensus().edges])
+    return result, edges, list(traits.values())
+
+
 def main():
     surveys = [
         obn_dist.simulate(items=6, rows=800, levels="2-5", edge_probability=0.5, seed=seed).data.set_axis(NAMES, axis=1)
         for seed in range(3)
     ]
-    results = [obn_dist.learn(survey, columns="*", bootstrap=25, workers=1) for survey in surveys]
+    results = [obn_dist.learn(survey, columns="*", traits="none", bootstrap=25, workers=1) for survey in surveys]
     chain = surveys[0].assign(plain=surveys[0]["größe"] // 2)[["größe", "plain", 'a"b']]
     undirected = obn_dist.learn(chain.assign(**{'a"b': surveys[1]["plain"]}), columns="*", method="pc", bootstrap=0)
     assert not undirected.best["directed"].all()
@@ -98,12 +110,17 @@ def main():
     text = 'paste(readLines(path, encoding = "UTF-8"), collapse = "\\n")'
     dagitty = f'edges <- dagitty::edges(dagitty::dagitty({text}))[c("v", "w", "e")]'
     model_string = f'edges <- data.frame(bnlearn::arcs(bnlearn::model2network({text})), "->")'
-    first = results[0]
+    latents = f'edges <- data.frame(dagitty::latents(dagitty::dagitty({text})), "latent", "->")'
+    first, (measured, edges, traits) = results[0], questionnaire()
+    marks = pd.DataFrame({"from": traits, "to": "latent", "directed": True})
     checks = [
         ("DOT, Graphviz", first, "dot", first.consensus().edges, read_by_graphviz),
         ("DOT, Graphviz, undirected", undirected, "dot", undirected.best, read_by_graphviz),
         ("dagitty", first, "dagitty", first.consensus().edges, lambda path: read_by_r(dagitty, path)),
         ("dagitty, undirected", undirected, "dagitty", undirected.best, lambda path: read_by_r(dagitty, path)),
+        ("DOT, Graphviz, traits", measured, "dot", edges, read_by_graphviz),
+        ("dagitty, traits", measured, "dagitty", edges, lambda path: read_by_r(dagitty, path)),
+        ("dagitty, which nodes are latent", measured, "dagitty", marks, lambda path: read_by_r(latents, path)),
         ("Model string, bnlearn", first, "bnlearn", first.best, lambda path: read_by_r(model_string, path)),
         (
             "Strength table, bnlearn",

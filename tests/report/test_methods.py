@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 import obn_dist
+from obn_dist.analysis.verdicts import RULE
 from obn_dist.catalogue import METHODS
 from obn_dist.report.methods import describe
 from tests.report.analyses import analysis_of, questionnaire
@@ -86,3 +89,10 @@ def test_it_gives_cuts_reversals_tiers_and_the_effective_size():
     ):
         assert fact in paragraph
     assert "unused" not in paragraph
+
+
+def test_a_result_of_the_first_release_states_the_rule_that_it_was_judged_by():
+    result = obn_dist.load(Path(__file__).parents[1] / "results" / "format_1_answers" / "gaps")
+    assert RULE not in describe([result], "").paragraph
+    assert RULE in described().paragraph
+    assert "0.1.0" in result.page().partition("About the data")[0]

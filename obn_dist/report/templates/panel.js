@@ -6,7 +6,7 @@ function factList(facts) {
   return element("dl", { className: "pairs" }, ...entries);
 }
 
-const linkTitle = (link) => link.ends.join(" ") + (link.group ? ` (${link.group})` : "");
+const linkTitle = (link) => link.ends.join(" ") + link.where;
 
 function nodeDetails(node) {
   const own = links.filter((link) => isShown(link) && link.nodes.includes(node));
