@@ -38,7 +38,7 @@ def take_inventory(data: Any, settings: DataSettings) -> Inventory:
     if not columns:
         raise InputError("The data are empty. They need a header and one row per respondent.")
     refuse_correlations(columns, table.data.num_rows)
-    declarations = _declarations(codebook, columns)
+    declarations = column_declarations(codebook, columns)
     if READ_AS_WESTERN in table.notices:
         _refuse_other_alphabets(settings.missing_codes, declarations)
     roles = {role: _one_column(role, wanted, columns) for role in _ROLES if (wanted := getattr(settings, role))}
@@ -61,7 +61,7 @@ def take_inventory(data: Any, settings: DataSettings) -> Inventory:
     return inventory
 
 
-def _declarations(codebook: Codebook, columns: dict[str, Column]) -> dict[str, Declaration]:
+def column_declarations(codebook: Codebook, columns: dict[str, Column]) -> dict[str, Declaration]:
     declarations: dict[str, dict[str, Any]] = {name: {} for name in columns}
     claims = [(wanted, own, wanted == key) for key, own in codebook.columns.items() for wanted in (key, *own.also)]
     for wanted, declaration, _ in sorted(claims, key=lambda claim: (claim[0] in columns, claim[2])):

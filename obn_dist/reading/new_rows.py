@@ -14,10 +14,11 @@ from obn_dist.codebook import Codebook
 from obn_dist.errors import InputError, suggest
 from obn_dist.reading.batteries import find_batteries
 from obn_dist.reading.column import split_columns
-from obn_dist.reading.loading import _declarations
+from obn_dist.reading.loading import column_declarations
 from obn_dist.reading.names import matching, names_id, unknown_column
 from obn_dist.reading.ordering import order_scales
 from obn_dist.reading.readers.formats import read_table
+from obn_dist.reading.respondents import blank_false_rows
 from obn_dist.reading.scale import Scale, read_scale
 from obn_dist.reading.table import Table
 from obn_dist.settings import DataSettings
@@ -46,11 +47,11 @@ class NewRows:
 def read_new_rows(data: Any, items: Sequence[Item], settings: DataSettings) -> NewRows:
     """`data` is a path or a table. It may have a single row, and needs no columns but the items'."""
     codebook = settings.codebook or Codebook()
-    table = read_table(data, settings.encoding, codebook.sheet)
+    table, _ = blank_false_rows(read_table(data, settings.encoding, codebook.sheet))
     columns = split_columns(table)
     # An unused column may be absent. The items have their labels already, which a few rows might not match.
     lenient = {key: own.model_copy(update={"use": False, "labels": None}) for key, own in codebook.columns.items()}
-    declarations = _declarations(Codebook(columns=lenient), columns)
+    declarations = column_declarations(Codebook(columns=lenient), columns)
     headings = {own.name or heading: heading for heading, own in declarations.items()}
     scales = []
     for item in items:
