@@ -15,6 +15,8 @@ from obn_dist.survey.linearisation import GroupedDesign
 
 _RIDGE = 0.1
 """Keeps a separated fit finite, and is worth a fraction of one respondent."""
+_SHAPING_ROWS = 30_000
+"""Enough to space a parent's levels, which only the power of a test depends on."""
 _MOST_STEPS = 40
 _CLOSE_ENOUGH = 1e-4
 _LEAST_INFORMATION = 1.0
@@ -176,9 +178,8 @@ class Regressors:
                 for group in design.groups
             ]
         )
-        self._membership = np.zeros((len(design.groups), len(weights)), dtype=bool)
-        for member, group in zip(self._membership, design.groups, strict=True):
-            member[group.rows] = True
+        self._shaping_rows = np.arange(0, len(weights), 1 + len(weights) // _SHAPING_ROWS)
+        self._membership = np.array([np.isin(self._shaping_rows, np.r_[group.rows]) for group in design.groups])
 
     def _column(self, item: int, values: Floats) -> Floats:
         """Standardised, and rising with the answers on the whole."""
@@ -197,17 +198,18 @@ class Regressors:
 
     def _columns(self, family: Family, weights: Floats, hidden: Floats) -> Floats:
         """A parent's levels are spaced by their effects in all groups together, each group at its own level."""
-        codes, levels, shapes = self._codes, self._levels, {}
-        if family.parents or not all(self._items[other].ordered for other in family.others):
+        some, levels, shapes = self._shaping_rows, self._levels, {}
+        codes, counted = self._codes[:, some], weights[some]
+        if counted.any() and (family.parents or not all(self._items[other].ordered for other in family.others)):
             bases = {parent: self._basis(parent) for parent in family.parents}
             terms = [basis[:, codes[parent]] for parent, basis in bases.items()]
-            common = Probit(codes[family.child], weights, np.vstack([*terms, hidden, self._membership]))
+            common = Probit(codes[family.child], counted, np.vstack([*terms, hidden[:, some], self._membership]))
             effects = np.split(common.coefficients, list(accumulate(map(len, terms))))
             shapes = {parent: own @ bases[parent] for parent, own in zip(bases, effects, strict=False)}
             for other in family.others:
                 if not self._items[other].ordered:
                     sums, totals = (
-                        np.bincount(codes[other], own, levels[other]) for own in (common.residuals, weights)
+                        np.bincount(codes[other], own, levels[other]) for own in (common.residuals, counted)
                     )
                     shapes[other] = sums / (totals + 1)
         items = family.parents + family.others

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import stdtr, stdtrit
 
 from obn_dist.analysis.adjusters import HiddenScores, filled
 from obn_dist.analysis.associations import Associations, Family, Regressors, Slopes
 from obn_dist.analysis.differences import LEVEL
-from obn_dist.analysis.heterogeneity import Contrast, contrast, holm, overall
+from obn_dist.analysis.heterogeneity import Contrast, contrast, holm, overall, sketching
 from obn_dist.analysis.schemes import FullData
 from obn_dist.arrays import GAP, Codes, Flags, Floats
 from obn_dist.graph import reach
@@ -112,7 +113,7 @@ def compare_groups(network: Network, groups: Mapping[str, Survey], allowed: Flag
 
     ends, contrasts, weights, edges, loadings = [], [], [], [], {}
     is_edge: list[bool] = []
-    families = _families(network, allowed)
+    families, sketcher = _families(network, allowed), sketching(design, rng)
     bar = LEVEL / max(sum(len(family.parents + family.others) for family in families), 1)
     for first in families:
         child = first.child
@@ -124,7 +125,7 @@ def compare_groups(network: Network, groups: Mapping[str, Survey], allowed: Flag
         is_edge += [True] * len(family.parents) + [False] * len(family.others)
         contrasts.append(own_contrast)
         weights.append(found.weights)
-        edges.append(found.pairs.take(np.arange(len(family.parents))))
+        edges.append(sketcher @ found.pairs.influence[:, : len(family.parents)])
         if child in trait_of:
             loadings[child] = found.hidden.take(np.array([trait_of[child]]))
 
@@ -133,11 +134,11 @@ def compare_groups(network: Network, groups: Mapping[str, Survey], allowed: Flag
     columns = {f"weight:{group}": own for group, own in zip(groups, np.hstack(weights).round(_DIGITS), strict=True)}
     pairs = pd.DataFrame(ends, columns=["from", "to"], dtype="str")
     pairs = pairs.assign(p_value=_rounded(p_values), p_adjusted=_rounded(adjusted), **columns)
-    p_value = overall(Slopes.joined(edges), Contrast(p_values[is_edge], degrees[is_edge]), adjusted, design, rng)
+    p_value = overall(Contrast(p_values[is_edge], degrees[is_edge]), np.hstack(edges), adjusted)
     differing = int((pairs["p_adjusted"] < LEVEL).sum())
     summary = {
         "network_test": {"p_value": float(_rounded(p_value)), "pairs": len(pairs), "differing": differing},
-        "loadings_test": _test_loadings(network, loadings, design, rng),
+        "loadings_test": _test_loadings(network, loadings, design, sketcher),
         "trait_means": _trait_means(network, codes, scores, list(groups), design) if network.traits else [],
     }
     return GroupTests(pairs, summary)
@@ -159,7 +160,7 @@ def _out_of_proportion(slopes: Slopes) -> Slopes:
 
 
 def _test_loadings(
-    network: Network, loadings: dict[int, Slopes], design: GroupedDesign, rng: np.random.Generator
+    network: Network, loadings: dict[int, Slopes], design: GroupedDesign, sketcher: csr_array
 ) -> dict[str, Any] | None:
     names, parts = [], []
     for trait, members in zip(network.traits, network.main_items, strict=True):
@@ -175,7 +176,7 @@ def _test_loadings(
     table = pd.DataFrame(names, columns=["trait", "item"])
     table = table.assign(p_value=_rounded(found.p_values), p_adjusted=_rounded(adjusted))
     return {
-        "p_value": float(_rounded(overall(slopes, found, adjusted, design, rng))),
+        "p_value": float(_rounded(overall(found, sketcher @ slopes.influence, adjusted))),
         "loadings": table.sort_values("p_value", kind="stable").to_dict("records"),
     }
 

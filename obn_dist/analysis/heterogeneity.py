@@ -11,7 +11,6 @@ from obn_dist.arrays import Floats
 from obn_dist.survey.linearisation import GroupedDesign
 
 _BUCKETS = 400
-"""Units are added up, with random signs, into at most so many. That keeps the coefficients' correlations."""
 
 
 class Contrast(NamedTuple):
@@ -61,31 +60,36 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(adjusted, 1)
 
 
-def _independent_share(slopes: Slopes, design: GroupedDesign, rng: np.random.Generator) -> float:
+def sketching(design: GroupedDesign, rng: np.random.Generator) -> csr_array:
+    """The matrix that shrinks rows of influence to a few, and keeps the coefficients' correlations.
+
+    It adds up the design's units, with random signs.
+    """
+    units = design.whole.unit_of_row
+    buckets, signs = rng.permutation(units.max() + 1) % _BUCKETS, rng.choice([-1.0, 1.0], units.max() + 1)
+    return csr_array((signs[units], (buckets[units], np.arange(len(units)))))
+
+
+def _independent_share(sketch: Floats) -> float:
     """How many independent coefficients these are worth, as a share of their number (Satterthwaite).
 
     Only products of different units enter, since a unit's product with itself would show correlations that are noise.
     """
-    units = design.whole.unit_of_row
-    buckets, signs = rng.permutation(units.max() + 1) % _BUCKETS, rng.choice([-1.0, 1.0], units.max() + 1)
-    totals = csr_array((signs[units], (buckets[units], np.arange(len(units))))) @ slopes.influence
-    totals /= np.maximum(np.linalg.norm(totals, axis=0), 1e-300)
+    totals = sketch / np.maximum(np.linalg.norm(sketch, axis=0), 1e-300)
     products = totals @ totals.T
     own = np.diag(products)
     independent = (own.sum() ** 2 - own @ own) / max((products**2).sum() - own @ own, 1e-300)
     return float(np.clip(independent, 1, totals.shape[1])) / totals.shape[1]
 
 
-def overall(
-    slopes: Slopes, found: Contrast, adjusted: Floats, design: GroupedDesign, rng: np.random.Generator
-) -> float:
+def overall(found: Contrast, sketch: Floats, adjusted: Floats) -> float:
     """Simes' combination of two tests: the smallest `adjusted` p-value, which finds one large difference, and the
-    sum of the statistics of `slopes`, which finds many small ones.
+    sum of the statistics in `found`, which finds many small ones. `sketch` is of their influence.
     """
     largest, tested = float(adjusted.min(initial=1)), np.flatnonzero(found.degrees)
     if not len(tested):
         return largest
-    share, degrees = _independent_share(slopes.take(tested), design, rng), found.degrees[tested]
+    share, degrees = _independent_share(sketch[:, tested]), found.degrees[tested]
     statistic = chdtri(degrees, np.maximum(found.p_values[tested], 1e-300)).sum()
     summed = float(chdtrc(share * degrees.sum(), share * statistic))
     return min(2 * min(largest, summed), max(largest, summed))

@@ -61,6 +61,17 @@ def test_ray_chooses_the_traits_of_one_core_and_gives_its_replicates(cluster):
     pd.testing.assert_frame_equal(on_ray.loadings, here.loadings)
 
 
+def test_ray_gives_the_group_tests_and_the_plan_of_one_core(cluster, ray_address):  # noqa: F811
+    prepared = job(survey(rows=400).assign(wave=["a", "b"] * 200), by="wave", bootstrap=0)
+    on_ray, here = run(prepared, cluster), run(prepared, Cluster(Launcher(Resources(), 1), 1, share_scores=False))
+    pd.testing.assert_frame_equal(on_ray.differences, here.differences)
+    plans = (
+        obn_dist.plan(here["a"], 80, studies=2, bootstrap=2, progress=False, **where)
+        for where in ({"address": ray_address}, {"workers": 1})
+    )
+    pd.testing.assert_frame_equal(*(planned.links for planned in plans))
+
+
 @pytest.mark.parametrize("search", ["order", "hill-climb", "exact"])
 def test_a_replicate_cut_into_tasks_is_the_same_as_whole(cluster, monkeypatch, search):
     prepared = job(bootstrap=1, search=search, max_parents=3)
