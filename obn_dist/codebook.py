@@ -1,14 +1,16 @@
 """What a user declares about a survey's columns, and its TOML form."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_serializer, model_validator
 
 from obn_dist.documents import parse_document, read_document
 
 FORMAT_VERSION = 1
+_LATER_KEYS = ("covariate", "continuous")
 
 Value = int | float | str
 """A code or a label."""
@@ -37,6 +39,8 @@ class Declaration(BaseModel):
     """True to impute an item although it was skipped by design."""
     reverse: bool | None = None
     ordered: bool | None = None
+    covariate: bool | None = None
+    continuous: bool | None = None
     confirmed: bool | None = None
     """False marks `levels` as a proposal, which no analysis will use."""
 
@@ -47,10 +51,17 @@ class Declaration(BaseModel):
             raise ValueError("write a list in square brackets")
         return value
 
+    @model_serializer(mode="wrap")
+    def _as_in_format_1(self, write: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        """The later keys stand only where they are set, so that stored settings stay equal to today's."""
+        return {key: value for key, value in write(self).items() if value is not None or key not in _LATER_KEYS}
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.levels is not None and self.cut is not None:
             raise ValueError("give either levels or cut")
+        if self.continuous and (self.levels is not None or self.cut is not None):
+            raise ValueError("a continuous column has no levels and no cut; delete that line")
         if self.levels is not None and () in self.levels:
             raise ValueError("levels holds an empty list; remove it")
         if self.cut is not None and any(low >= high for low, high in pairwise(self.cut)):

@@ -59,6 +59,9 @@ class DataSettings(_Frozen):
     """How a table becomes a survey."""
 
     columns: Texts = Field((), description="names or globs, comma-separated; default: those that look like items")
+    covariates: Texts = Field(
+        (), description="names or globs of causes that are never effects; age and sex are by default, unless 'none'"
+    )
     codebook: Codebook | None = Field(None, description="a codebook, as 'obn inspect --out' writes it")
     missing_codes: Texts = Field((), description="codes or labels that mean no answer, such as 7,9")
     missing: Literal["impute", "drop"] = Field("impute", description="what to do with rows that have gaps")
@@ -67,6 +70,10 @@ class DataSettings(_Frozen):
     strata: str | None = Field(None, description="the column of sampling strata")
     clusters: str | None = Field(None, description="the column of sampling clusters")
     by: str | None = Field(None, description="learn one network for each value of this column")
+
+    @property
+    def no_covariates(self) -> bool:
+        return self.covariates == ("none",)
 
 
 class Settings(DataSettings):
@@ -160,8 +167,8 @@ def validate(model: type[Model], options: dict[str, Any]) -> Model:
 
 
 def stored_settings(stored: dict[str, Any]) -> Settings:
-    """From a result or a job. Those of format 1 were made without traits, and do not say so."""
-    return validate(Settings, {"traits": "none"} | stored)
+    """From a result or a job. Those of format 1 were made without traits or covariates, and do not say so."""
+    return validate(Settings, {"traits": "none", "covariates": "none"} | stored)
 
 
 def parse(model: type[Model], options: dict[str, Any]) -> Model:

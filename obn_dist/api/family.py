@@ -16,7 +16,7 @@ from obn_dist.settings import DataSettings, Settings, parse
 from obn_dist.streams import FULL_DATA
 from obn_dist.survey.sample import draw
 
-_OPTIONS = sorted(set(DataSettings.model_fields) - {"columns", "missing", "by"})
+_OPTIONS = sorted(set(DataSettings.model_fields) - {"columns", "covariates", "missing", "by"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def fit_family(data: Any, child: str, parents: Sequence[str] = (), link: str = "
         raise InputError(f"{twice[0]!r} is named twice. An item is the child or one of the parents, once.")
     if unknown := sorted(options.keys() - set(_OPTIONS)):
         raise InputError(f"fit_family has no option {unknown[0]!r}. It takes link, {', '.join(_OPTIONS)}.")
-    settings = parse(Settings, options | {"columns": names, "missing": "drop", "link": link})
+    settings = parse(Settings, options | {"columns": names, "covariates": "none", "missing": "drop", "link": link})
     survey = load_survey(data, settings, least_items=1)
     if patterns := [name for name in names if name not in survey.names]:
         raise InputError(f"{patterns[0]!r} is not an item's name. Name the child and each parent in full.")

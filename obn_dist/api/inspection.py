@@ -41,6 +41,10 @@ class Inspection:
         return dict(self._inventory.left_out)
 
     @property
+    def covariates(self) -> list[str]:
+        return [scale.name for scale in self._inventory.used if scale.covariate]
+
+    @property
     def items(self) -> pd.DataFrame:
         """One row per item. `counts` goes with `levels`, and `doubt` is empty unless the item needs a decision."""
         rows = []
@@ -83,6 +87,7 @@ def _item_lines(scale: Scale, doubt: Doubt | None) -> list[str]:
     details = (
         levels_line(scale, doubt),
         gaps_line(scale),
+        "a covariate: a cause only" if scale.covariate else "",
         "unordered: a cause only" if scale.declaration.ordered is False else "",
         doubt and f"CHECK: {doubt.text([scale.name])}",
     )

@@ -80,6 +80,8 @@ def announce(job: Job) -> None:
     surveys = list(job.surveys.values())
     used, read = sum(survey.rows_used for survey in surveys), sum(survey.rows_read for survey in surveys)
     groups = f" in {len(surveys):,} groups" if job.settings.by else ""
-    _log.info("%s", f"Using {len(surveys[0].items):,} items and {used:,} of {read:,} rows{groups}.")
+    count = sum(item.covariate for item in surveys[0].items)
+    covariates = f", {count:,} covariate{'s' * (count > 1)}" if count else ""
+    _log.info("%s", f"Using {len(surveys[0].items) - count:,} items{covariates} and {used:,} of {read:,} rows{groups}.")
     for notice in job.notices:
         _log.warning("%s", terminal_text(notice))

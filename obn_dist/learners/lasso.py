@@ -38,7 +38,9 @@ def check(survey: Survey, rules: Rules, settings: Settings) -> None:
             "The lasso needs an ordering. Give --constraints a file that lists the items in tiers, earliest first, "
             'such as {"ordering": [["a", "b"], ["c"]]}.'
         )
-    if unplaced := [name for name, tier in zip(survey.names, rules.tiers, strict=True) if tier == NO_TIER]:
+    # A covariate without a tier comes before them all.
+    placed = zip(survey.items, rules.tiers, strict=True)
+    if unplaced := [item.name for item, tier in placed if tier == NO_TIER and not item.covariate]:
         raise InputError(
             f"The lasso needs every item in the ordering, which lacks {listed(unplaced)}. "
             "Add them to a tier, or leave them out with --columns."

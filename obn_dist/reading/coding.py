@@ -123,6 +123,8 @@ def _code(inventory: Inventory, least_items: int = 2) -> _Coded:
             group=inventory.groups[scale.column.name],
             ordered=scale.declaration.ordered is not False,
             cut=scale.declaration.cut is not None,
+            covariate=scale.covariate,
+            continuous=scale.continuous,
         )
         for scale in inventory.used
     )
@@ -157,13 +159,14 @@ def _rows(count: int | np.integer) -> str:
 
 
 def _code_items(scales: Sequence[Scale]) -> tuple[Codes, Flags]:
-    """The codes of all rows, and which rows hold any answer."""
+    """The codes of all rows, and which rows hold any answer. A covariate's value is none."""
     codes = np.empty((len(scales), len(scales[0].column)), np.int8)
     for row, scale in zip(codes, scales, strict=True):
         row[:] = scale.codes()
     # Where every item is a tick box, ticking none is an answer too.
-    only_boxes = all(scale.declaration.blank is not None for scale in scales)
-    answered = (codes.max(axis=0) != GAP) | only_boxes
+    only_boxes = all(scale.declaration.blank is not None for scale in scales if not scale.covariate)
+    is_item = np.array([[not scale.covariate] for scale in scales])
+    answered = (codes.max(axis=0, where=True if is_item.all() else is_item, initial=GAP) != GAP) | only_boxes
     for row, scale in zip(codes, scales, strict=True):
         for at, step in enumerate(scale.levels):
             if scale.takes_blanks(step):

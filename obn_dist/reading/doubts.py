@@ -43,7 +43,8 @@ class _Others:
     """What the rules need to know of all items together, worked out once."""
 
     def __init__(self, inventory: Inventory) -> None:
-        self.inventory, self.items = inventory, sorted(inventory.used, key=lambda item: item.column.name)
+        self.inventory, self.used = inventory, sorted(inventory.used, key=lambda item: item.column.name)
+        self.items = [item for item in self.used if not (item.covariate or item.continuous)]
         self.places: dict[frozenset[Level], dict[Level, float]] = {}
 
     @cached_property
@@ -63,7 +64,7 @@ class _Others:
     def cuts(self) -> dict[Scale, tuple[list[float], list[float]]]:
         pools: defaultdict[tuple[float, float], tuple[Counter[float], list[Scale]]]
         pools = defaultdict(lambda: (Counter(), []))
-        for item in self.items:
+        for item in self.used:
             if (struck := _struck(item)) and item.numbers and not item.declared:
                 counts, members = pools[min(item.numbers), max(item.numbers)]
                 counts.update(item.numbers | struck)
@@ -137,6 +138,8 @@ def _denial_of_an_answer(scale: Scale, _: _Others) -> Doubt | None:
 
 
 def _values_without_a_place(scale: Scale, _: _Others) -> Doubt | None:
+    if scale.continuous:
+        return _about(scale.unplaced, "{values} may mean no answer; if they are all real, write missing = []")
     if scale.declared:
         return _about(scale.unplaced, "the codebook does not say whether {values} is an answer or missing")
     return _about(scale.unplaced)
@@ -237,13 +240,16 @@ RULES: tuple[Callable[[Scale, _Others], Doubt | None], ...] = (
     _guessed_order,
     _unconfirmed,
 )
+_RULES_ON_GAPS = (_option_cuts_scale, _values_without_a_place, _unconfirmed)
+"""All that a covariate or a continuous column must settle."""
 
 
 def find_doubts(inventory: Inventory, scales: Iterable[Scale] | None = None) -> dict[Scale, Doubt]:
     """All the doubts about each item, as one."""
     others, doubts = _Others(inventory), {}
     for scale in inventory.used if scales is None else scales:
-        found = [doubt for rule in RULES if (doubt := rule(scale, others))]
+        rules = _RULES_ON_GAPS if scale.covariate or scale.continuous else RULES
+        found = [doubt for rule in rules if (doubt := rule(scale, others))]
         if found and (found[0].restored or found[0].ordered is False):
             # The other rules judged a scale that was cut, or is none.
             found = [found[0], *filter(None, [_values_without_a_place(scale, others)] * (not found[0].restored))]

@@ -7,6 +7,7 @@ from obn_dist.errors import InputError
 from obn_dist.reading.batteries import find_batteries
 from obn_dist.reading.coding import groups_of, survey_of
 from obn_dist.reading.column import Column, split_columns
+from obn_dist.reading.covariates import declare_kinds, settle_order
 from obn_dist.reading.names import matching, unknown_column
 from obn_dist.reading.non_items import find_bookkeeping
 from obn_dist.reading.ordering import order_scales
@@ -43,16 +44,20 @@ def take_inventory(data: Any, settings: DataSettings) -> Inventory:
         _refuse_other_alphabets(settings.missing_codes, declarations)
     roles = {role: _one_column(role, wanted, columns) for role in _ROLES if (wanted := getattr(settings, role))}
 
+    declarations |= {name: declarations[name].model_copy(update={"continuous": None}) for name in roles.values()}
     scales = {
         name: read_scale(column, declarations[name], () if name in roles.values() else settings.missing_codes)
         for name, column in columns.items()
     }
+    declare_kinds(scales, settings, roles.values())
     free = [scale for name, scale in scales.items() if name not in roles.values()]
     # The names of timing columns would mislead the search for sets of questions.
-    records = list(find_bookkeeping([scale for scale in free if not scale.unfit]))
-    batteries = find_batteries([scale for scale in free if scale not in records])
+    plain = [scale for scale in free if not (scale.covariate or scale.continuous)]
+    records = list(find_bookkeeping([scale for scale in plain if not scale.unfit]))
+    batteries = find_batteries([scale for scale in plain if scale not in records])
     grouping = [scale for name, scale in scales.items() if name == roles.get("by") and scale.declared]
     order_scales([scale for scale in (*free, *grouping) if not scale.unfit], batteries)
+    settle_order([scale for scale in free if scale.covariate], asked=True)
 
     inventory = Inventory(
         settings, scales, {role: scales[name] for role, name in roles.items()}, table.notices, false_rows
@@ -69,8 +74,8 @@ def column_declarations(codebook: Codebook, columns: dict[str, Column]) -> dict[
         if not names and declaration.use is not False:
             raise unknown_column(wanted, columns, "The codebook")
         for name in names:
-            if declaration.levels is not None or declaration.cut is not None:
-                declarations[name] |= {"levels": None, "cut": None, "labels": None, "confirmed": None}
+            if declaration.levels is not None or declaration.cut is not None or declaration.continuous:
+                declarations[name] |= dict.fromkeys(("levels", "cut", "continuous", "labels", "confirmed"))
             declarations[name] |= declaration.model_dump(exclude_defaults=True, exclude={"also"})
     return {name: Declaration(**declared) for name, declared in declarations.items()}
 

@@ -1,7 +1,7 @@
 """What a column's name says about it."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
@@ -80,6 +80,19 @@ def rejoined(parts: Sequence[str], names: Collection[str]) -> Iterator[str]:
         pieces = max((key for key in split if key == tuple(parts[at : at + len(key)])), key=len, default=None)
         yield split[pieces] if pieces else parts[at]
         at += len(pieces) if pieces else 1
+
+
+def chosen(wanted: Sequence[str], aliases: Mapping[str, str], option: str) -> tuple[set[str], set[str]]:
+    """The columns that an option's names and globs match, and those of them that it names one by one."""
+    matched, named = set[str](), set[str]()
+    for text in rejoined(wanted, aliases):
+        columns = {aliases[name] for name in matching(text, aliases)}
+        if not columns:
+            raise unknown_column(text, aliases, option)
+        matched |= columns
+        if text in aliases or not set(text) & set("*?["):
+            named |= columns
+    return matched, named
 
 
 def unknown_column(wanted: str, names: Collection[str], place: str) -> InputError:

@@ -16,10 +16,11 @@ from obn_dist.reading.batteries import find_batteries
 from obn_dist.reading.column import split_columns
 from obn_dist.reading.loading import column_declarations
 from obn_dist.reading.names import matching, names_id, unknown_column
+from obn_dist.reading.off_scale import customary_codes
 from obn_dist.reading.ordering import order_scales
 from obn_dist.reading.readers.formats import read_table
 from obn_dist.reading.respondents import blank_false_rows
-from obn_dist.reading.scale import Scale, read_scale
+from obn_dist.reading.scale import IN_OPTION, Scale, read_scale
 from obn_dist.reading.table import Table
 from obn_dist.settings import DataSettings
 from obn_dist.survey.items import Item, Level
@@ -62,7 +63,8 @@ def read_new_rows(data: Any, items: Sequence[Item], settings: DataSettings) -> N
                 f"{'' if heading else suggest(item.name, set(headings) - {own.name for own in items})} "
                 "Give one, left blank if it was not asked."
             )
-        scales.append(read_scale(columns[heading], declarations[heading], settings.missing_codes))
+        declared = declarations[heading].model_copy(update={"continuous": item.continuous})
+        scales.append(read_scale(columns[heading], declared, settings.missing_codes))
     order_scales([scale for scale in scales if not scale.unfit], find_batteries(scales))
 
     codes, strays = np.empty((len(items), table.data.num_rows), np.int8), {}
@@ -86,8 +88,24 @@ def _position(item: Item, *names: Level) -> int:
     return GAP
 
 
+def _grid_codes(item: Item, scale: Scale) -> tuple[Codes, list[Level]]:
+    """Each number at the nearest value of the item's grid. A few rows show no range, so the grid's counts too."""
+    levels = np.array(item.levels, float)
+    struck = (value for value, why in scale.missing.items() if why == IN_OPTION and not isinstance(value, str))
+    numbers = [*scale.numbers, *(value for value in struck if levels[0] <= value <= levels[-1])]
+    suspects = customary_codes([*numbers, *levels.tolist()]) if scale.declaration.missing is None else []
+    nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, numbers).tolist()
+    positions: dict[Level | None, int] = {
+        value: at for value, at in zip(numbers, nearest, strict=True) if value not in suspects
+    }
+    strays = [value for value in scale.answers if value not in positions]
+    return scale.column.recode(lambda value: positions.get(value, GAP)), strays
+
+
 def _codes(item: Item, scale: Scale, from_file: bool) -> tuple[Codes, list[Level]]:
     """The column's codes, and its strays."""
+    if item.continuous:
+        return _grid_codes(item, scale)
     column, counts = scale.column, scale.column.counts
     positions: dict[Level | None, int] = {value: _position(item, value, column.label(value)) for value in counts}
     # A table may hold a cut column as the numbers of its bins, as `sample` gives it. A file holds the measurements.

@@ -1,12 +1,15 @@
 """Telling the user what was decided about the columns."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from obn_dist.errors import listed
+from obn_dist.reading.covariates import is_background
+from obn_dist.reading.grid import wild_values
 from obn_dist.reading.names import names_weight
 from obn_dist.reading.roles import LONE, Inventory
-from obn_dist.reading.scale import NO_ANSWER, OFF_SCALE, WEIGHT
+from obn_dist.reading.scale import CONTINUOUS, NO_ANSWER, OFF_SCALE, WEIGHT
 from obn_dist.survey.cells import identity
 
 
@@ -17,6 +20,8 @@ def column_notices(inventory: Inventory) -> list[str]:
         *_undeclared_gaps(inventory),
         *_overruled_codes(inventory),
         *_dependence(inventory),
+        *_covariates(inventory),
+        *_continuous(inventory),
     ]
 
 
@@ -60,13 +65,50 @@ def _overruled_codes(inventory: Inventory) -> Iterator[str]:
     kept = [
         scale.name
         for scale in inventory.used
-        if codes and any(scale.column.is_named(value, codes) for value in scale.answers)
+        if codes and not scale.continuous and any(scale.column.is_named(value, codes) for value in scale.answers)
     ]
     if kept:
         yield (
             f"--missing-codes does not apply to {listed(kept)}, "
             "where the codebook makes such a code a level, or it is one of only two answers."
         )
+
+
+def _covariates(inventory: Inventory) -> Iterator[str]:
+    if found := [scale.name for scale in inventory.background]:
+        yield (
+            f"Taken as covariates, which are causes and never effects: {listed(found)}. "
+            "To undo that, add --covariates none, or write covariate = false in a codebook."
+        )
+    unused = [
+        scale.name
+        for name, scale in inventory.scales.items()
+        if name in inventory.left_out
+        and scale.unfit in ("", CONTINUOUS)
+        and scale not in inventory.roles.values()
+        and scale.declaration.covariate is not False
+        and is_background(scale, inventory.used)
+    ]
+    if unused and not inventory.settings.covariates:
+        yield f"To allow for {listed(unused)} as causes, add --covariates {shlex.quote(','.join(unused))}."
+
+
+def _continuous(inventory: Inventory) -> Iterator[str]:
+    scales = [scale for scale in inventory.used if scale.continuous]
+    if scales:
+        yield f"Read as continuous, and not cut: {listed([scale.name for scale in scales])}."
+    codes = {identity(code) for code in inventory.settings.missing_codes}
+    for scale in scales:
+        if kept := sorted(codes.intersection(scale.numbers), key=str):
+            yield (
+                f"In {scale.name!r}, {listed(kept)} are values despite --missing-codes, since they lie within its "
+                "range. If they are not, list them as missing in a codebook."
+            )
+        if wild := wild_values(scale.numbers):
+            yield (
+                f"{scale.name!r} has values far from the rest, which can distort its effects: {listed(wild)}. "
+                "If they are slips, list them as missing in a codebook."
+            )
 
 
 def _dependence(inventory: Inventory) -> Iterator[str]:

@@ -59,12 +59,12 @@ def raise_objections(inventory: Inventory, least_items: int) -> None:
         found += ["", *(section for proposal in offered for section in _sections(proposal, inventory))]
     if READ_AS_WESTERN in inventory.notices and not "".join(found).isascii():
         found.insert(0, READ_AS_WESTERN)
-    if found or len(used) < least_items:
+    if found or len(used) < least_items or not inventory.items:
         raise InputError("\n".join(found).rstrip() or _too_few_items(inventory))
 
 
 def _too_few_items(inventory: Inventory) -> str:
-    used = [scale.name for scale in inventory.used]
+    used = [scale.name for scale in inventory.items]
     reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(inventory.left_out.items())[:_MOST_REASONS])
     return (
         f"A network needs at least two items, but {f'{used[0]!r} is the only one' if used else 'there is none'}. "
@@ -87,7 +87,9 @@ def _named_but_left_out(inventory: Inventory) -> Iterator[tuple[str, Proposal | 
         if name not in inventory.named:
             continue
         scale = inventory.scales[name]
-        if scale in inventory.roles.values():
+        if scale.covariate:
+            yield f"{name!r} is {reason}, so it cannot be a covariate. Leave it out, or correct the column.", None
+        elif scale in inventory.roles.values():
             if inventory.settings.columns:
                 yield f"{name!r} is {reason}, so it cannot also be an item. Take it out of --columns.", None
         elif reason.startswith(SKIPPED):
@@ -104,7 +106,7 @@ def _named_but_left_out(inventory: Inventory) -> Iterator[tuple[str, Proposal | 
             cut = sorted({float(f"{numbers[len(numbers) * third // 3]:.3g}") for third in (1, 2)})
             sentence = (
                 f"{name!r} is continuous ({scale.column.distinct:,} different values), so it has no levels. "
-                "Leave it out, or cut it in a codebook."
+                "Leave it out, or delete 'continuous = false' from the codebook, or cut it there."
             )
             lines = {"cut": tuple(int(point) if point % 1 == 0 else point for point in cut)}
             lines |= {"missing": tuple(gaps)} if gaps else {}
@@ -129,6 +131,8 @@ def _shares_lines(scale: Scale, doubt: Doubt, first: Scale, its: Doubt) -> bool:
     if (
         doubt.ordered != its.ordered
         or scale.declaration.cut != first.declaration.cut
+        or scale.continuous
+        or first.continuous
         or set(full) & _gaps(scale, doubt).keys()
     ):
         return False
@@ -146,7 +150,9 @@ def _proposal(group: dict[Scale, Doubt]) -> Proposal:
     gaps = {value for scale, own in group.items() for value in _gaps(scale, own)}
     missing = tuple(sorted(gaps, key=lambda value: (isinstance(value, str), value)))
     lines: dict[str, Any]
-    if first.declaration.cut is not None:
+    if first.continuous:
+        lines = {"missing": missing}
+    elif first.declaration.cut is not None:
         lines = {"cut": first.declaration.cut, "missing": missing}
     elif len(doubt.steps) < 2:
         # Without the suspects nothing would be left to vary, as in a tick box coded -1 and 1.
@@ -154,9 +160,13 @@ def _proposal(group: dict[Scale, Doubt]) -> Proposal:
     else:
         levels = tuple(step.values if len(step.values) > 1 else step.code for step in doubt.steps)
         lines = {"levels": levels, "missing": missing if missing or doubt.restored else None}
-    lines |= {"ordered": False} if doubt.ordered is False else {}
+    lines |= {"ordered": False} if doubt.ordered is False or _is_unordered_covariate(first) else {}
     text = replace(doubt, reasons=joined_reasons(group.values())).text([scale.name for scale in group])
     return Proposal([scale.column.name for scale in group], text, lines)
+
+
+def _is_unordered_covariate(scale: Scale) -> bool:
+    return scale.covariate and scale.declaration.ordered is False
 
 
 def _sections(proposal: Proposal, inventory: Inventory) -> Iterator[str]:
@@ -184,7 +194,7 @@ def _sections(proposal: Proposal, inventory: Inventory) -> Iterator[str]:
 def _settling_option(inventory: Inventory, doubts: dict[Scale, Doubt]) -> str:
     """The --missing-codes that settle every doubt, if there are such, and they are no item's levels."""
     suspects = {value for doubt in doubts.values() for value in doubt.suspects}
-    steps = (doubts[scale].steps if scale in doubts else scale.steps for scale in inventory.used)
+    steps = (doubts[one].steps if one in doubts else one.steps for one in inventory.used if not one.continuous)
     only_gaps = all(
         all(doubt.reasons.values()) and not doubt.restored and doubt.steps[1:] and scale.declaration.missing is None
         for scale, doubt in doubts.items()

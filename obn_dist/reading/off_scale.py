@@ -50,7 +50,7 @@ def customary_codes(measurements: Collection[float]) -> list[float]:
     }
     rest = [value for value in measurements if value not in codes]
     low, high = min(rest, default=-math.inf), max(rest, default=math.inf)
-    return sorted(code for code in codes if code < 0 <= low or code > max(0, 1.1 * high))
+    return sorted(code for code in codes if code < min(0, 2 * low) or code > max(0, 1.1 * high))
 
 
 def _without_wide_codes(values: list[float]) -> list[float]:

@@ -58,7 +58,7 @@ def order_scales(scales: Sequence[Scale], batteries: Sequence[Sequence[Scale]]) 
 def _find_unlisted(scale: Scale) -> None:
     placed = {value for step in scale.steps for value in step.values}
     scale.unplaced = tuple(value for value in scale.answers if value not in placed)
-    if scale.declaration.cut is not None and scale.declaration.missing is None:
+    if scale.is_measured and scale.declaration.missing is None:
         scale.unplaced += tuple(customary_codes(scale.numbers))
 
 

@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from obn_dist.arrays import Flags
+from obn_dist.reading.covariates import find_background, settle_order
 from obn_dist.reading.derived import find_derived
-from obn_dist.reading.names import matching, rejoined, stem, unknown_column
+from obn_dist.reading.names import chosen, stem
 from obn_dist.reading.non_items import CHOICES, RULES
 from obn_dist.reading.respondents import Repeats, find_repeats
 from obn_dist.reading.scale import CONTINUOUS, IN_OPTION, OFF_SCALE, Scale
@@ -39,6 +40,8 @@ class Inventory:
     derived: dict[str, str] = field(default_factory=dict)
     """The items that are used because they were asked for, although they were computed from others."""
     repeats: Repeats | None = None
+    background: list[Scale] = field(default_factory=list)
+    """The covariates that were told by their name or label."""
 
     @property
     def rows(self) -> int:
@@ -47,6 +50,11 @@ class Inventory:
     @property
     def used(self) -> list[Scale]:
         return [scale for name, scale in self.scales.items() if name not in self.left_out]
+
+    @property
+    def items(self) -> list[Scale]:
+        """Those used, without the covariates."""
+        return [scale for scale in self.used if not scale.covariate]
 
 
 def assign_roles(inventory: Inventory, batteries: list[list[Scale]]) -> None:
@@ -59,20 +67,16 @@ def assign_roles(inventory: Inventory, batteries: list[list[Scale]]) -> None:
     _leave_out_skipped(inventory)
     if "clusters" not in inventory.roles:
         others = [inventory.scales[name] for name in left_out]
-        inventory.repeats = find_repeats(inventory.used, others, inventory.roles.get("by"))
+        inventory.repeats = find_repeats(inventory.items, others, inventory.roles.get("by"))
     inventory.left_out = {name: left_out[name] for name in inventory.scales if name in left_out}
 
 
 def _select(inventory: Inventory, in_battery: set[Scale]) -> None:
     scales, wanted_columns = inventory.scales, inventory.settings.columns
     aliases = {scale.name: name for name, scale in scales.items()} | {name: name for name in scales}
-    for wanted in rejoined(wanted_columns, aliases):
-        names = matching(wanted, aliases)
-        if not names:
-            raise unknown_column(wanted, aliases, "--columns")
-        inventory.asked |= {aliases[name] for name in names}
-        if wanted in aliases or not set(wanted) & set("*?["):
-            inventory.named |= {aliases[name] for name in names}
+    inventory.asked, inventory.named = chosen(wanted_columns, aliases, "--columns")
+    if not inventory.settings.no_covariates:
+        inventory.named |= chosen(inventory.settings.covariates, aliases, "--covariates")[1]
 
     minus_one_is_missing = any(scale.missing.get(-1) in (OFF_SCALE, IN_OPTION) for scale in scales.values())
     for name, scale in scales.items():
@@ -80,7 +84,10 @@ def _select(inventory: Inventory, in_battery: set[Scale]) -> None:
         spoiled = scale.declared and scale.unfit and declaration.use is None
         if not wanted_columns and (declaration.use or spoiled):
             inventory.named.add(name)
-        if wanted_columns and name not in inventory.asked:
+        if scale.covariate:
+            inventory.asked.add(name)
+            reason = scale.unfit
+        elif wanted_columns and name not in inventory.asked:
             reason = scale.unfit or NOT_NAMED
         elif name in inventory.named:
             reason = scale.unfit
@@ -99,33 +106,38 @@ def _select(inventory: Inventory, in_battery: set[Scale]) -> None:
 def _leave_out_non_items(inventory: Inventory) -> None:
     wanted = {scale for scale in inventory.used if scale.column.name in inventory.named or scale.is_described}
     for reason, rule in RULES.items():
-        used = inventory.used
+        used = [scale for scale in inventory.items if not scale.continuous]
         found = set(rule(used)) - wanted
         # Without other items, the user is asked about such lists instead.
         if reason != CHOICES or len(used) - len(found) >= 2:
             inventory.left_out |= {scale.column.name: reason for scale in found}
-    for scale, reason in find_derived(inventory.used, wanted).items():
+    inventory.background = find_background(inventory.used, inventory.settings)
+    for scale in inventory.background:
+        scale.covariate = True
+    settle_order(inventory.background, asked=False)
+    for scale, reason in find_derived(inventory.items, wanted).items():
         (inventory.derived if scale in wanted else inventory.left_out)[scale.column.name] = reason
 
 
 def _name_groups(inventory: Inventory) -> None:
-    stems = {scale.column.name: stem(scale.column.name) for scale in inventory.used}
+    stems = {scale.column.name: stem(scale.column.name) for scale in inventory.items}
     sizes = Counter(stems.values())
     for scale in inventory.used:
-        own = stems[scale.column.name]
+        own = stems.get(scale.column.name, "")
         default = own if 1 < sizes[own] < len(stems) else ""
         inventory.groups[scale.column.name] = default if scale.declaration.group is None else scale.declaration.group
 
 
 def _leave_out_skipped(inventory: Inventory) -> None:
-    used = inventory.used
+    used = inventory.items
     dropping = inventory.settings.missing == "drop"
     if len(used) < 2 or (dropping and inventory.settings.columns):
         return
     gates = [
         scale
         for name, scale in inventory.scales.items()
-        if name in inventory.left_out and (scale.unfit == CONTINUOUS or (scale.steps and not scale.unfit))
+        if (name in inventory.left_out or scale.covariate)
+        and (scale.unfit == CONTINUOUS or (scale.steps and not scale.unfit))
     ]
     groups = [stem(scale.column.name) for scale in used]
     skipped = {

@@ -13,6 +13,7 @@ from obn_dist.arrays import GAP
 from obn_dist.codebook import Declaration
 from obn_dist.errors import InputError
 from obn_dist.reading.column import Column
+from obn_dist.reading.grid import grid
 from obn_dist.reading.names import names_id, names_weight
 from obn_dist.reading.off_scale import Counts
 from obn_dist.reading.table import MOST_LEVELS
@@ -36,6 +37,7 @@ ID = "an id"
 WEIGHT = "continuous, and named like a weight"
 CONTINUOUS = "continuous"
 CONSTANT = "constant"
+FREE_TEXT = "free text"
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Scale:
     """The answers that are on no step, and may be missing codes."""
     guessed: bool = False
     """Whether neither the file, nor the words, nor the codebook gave the steps their order."""
+    covariate: bool = False
 
     @property
     def name(self) -> str:
@@ -77,7 +80,16 @@ class Scale:
 
     @property
     def declared(self) -> bool:
-        return self.declaration.levels is not None or self.declaration.cut is not None
+        return self.declaration.levels is not None or self.is_measured
+
+    @property
+    def continuous(self) -> bool:
+        return bool(self.declaration.continuous)
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether its steps were made from numbers, by a cut or as a grid."""
+        return self.continuous or self.declaration.cut is not None
 
     @property
     def is_described(self) -> bool:
@@ -141,7 +153,7 @@ def read_scale(column: Column, declaration: Declaration, missing_codes: tuple[st
     """Set the declared gaps aside, apply the codebook, and rule out what can be no item."""
     scale = Scale(column, declaration)
     _spare_listed_blanks(scale)
-    if column.holds_dates or (column.distinct > _MOST_SPELLINGS and declaration.cut is None):
+    if column.holds_dates or (column.distinct > _MOST_SPELLINGS and not scale.is_measured):
         scale.unfit = "a date" if column.holds_dates else _kind_of_many(column, column.distinct, len(column))
         return scale
 
@@ -172,7 +184,9 @@ def read_scale(column: Column, declaration: Declaration, missing_codes: tuple[st
             if scale.missing[value] == IN_OPTION:
                 scale.restore(value)
 
-    if declaration.cut is not None:
+    if scale.continuous:
+        scale.steps = _grid_steps(scale)
+    elif declaration.cut is not None:
         scale.steps = _cut_steps(scale, declaration.cut)
     elif declaration.levels is not None:
         scale.steps = [
@@ -217,6 +231,21 @@ def _listed_steps(scale: Scale) -> list[Step]:
     return steps
 
 
+def _grid_steps(scale: Scale) -> list[Step]:
+    own, numbers = scale.declaration, scale.numbers
+    if own.reverse or own.labels or own.ordered is False or not scale.is_coded:
+        raise InputError(
+            f"{scale.column.name!r} is read as continuous, so it must hold numbers, and the codebook cannot "
+            "reverse or label it, or call it unordered. Give it levels or a cut instead."
+        )
+    # The 7 and 9 that mean no answer to the items are ordinary values of their total.
+    low, high = min(numbers, default=0), max(numbers, default=0)
+    for value, reason in list(scale.missing.items()):
+        if reason == IN_OPTION and not isinstance(value, str) and low < value < high:
+            scale.restore(value)
+    return [Step(value, str(value), cell) for value, cell in grid(scale.numbers).items()]
+
+
 def _cut_steps(scale: Scale, cut: tuple[float, ...]) -> list[Step]:
     bins: list[list[Level]] = [[] for _ in range(len(cut) + 1)]
     for value in scale.numbers:
@@ -235,7 +264,7 @@ def _unfit(scale: Scale) -> str:
         return CONSTANT
     rows = sum(answers.values())
     if any(isinstance(value, str) and len(value) > _LONGEST_ANSWER for value in answers):
-        return "free text"
+        return FREE_TEXT
     if _lists_several(answers) and not column.notes.labels and scale.declaration.ordered is None:
         return "several answers in one cell"
     asked = scale.declaration.ordered is False or column.order or all(value in column.notes.labels for value in answers)
@@ -285,4 +314,4 @@ def _kind_of_many(column: Column, distinct: int, rows: int) -> str:
     whole = not any(isinstance(value, float) for value in examples if is_number(value))
     if names_id(column.name) or (distinct >= rows and whole and not any(" " in text for text in texts)):
         return ID
-    return CONTINUOUS if numeric else "free text"
+    return CONTINUOUS if numeric else FREE_TEXT

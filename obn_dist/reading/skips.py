@@ -58,7 +58,7 @@ def find_skipped(items: Sequence[Scale], groups: Sequence[str], others: Sequence
     found: dict[str, Skip] = {}
     gaps, totals = _bits(unasked[gappy]), unasked[gappy].sum(axis=1)
     gates = sorted((*items, *others), key=lambda scale: scale.column.name)
-    for gate in (gate for gate in gates if not gate.unfit):
+    for gate in (gate for gate in gates if not (gate.unfit or gate.continuous)):
         steps = gate.levels
         at_level = _bits(gate.codes(rows) == np.arange(len(steps), dtype=np.int8)[:, None])
         sizes = np.bitwise_count(at_level).sum(axis=1)
@@ -75,7 +75,7 @@ def find_skipped(items: Sequence[Scale], groups: Sequence[str], others: Sequence
             levels = tuple(possible[closed[at]].tolist())
             labels = " or ".join(steps[level].label for level in levels)
             found.setdefault(items[gappy[at]].column.name, Skip(f"where {gate.name!r} is {labels}", gate, levels))
-    for gate in (gate for gate in gates if gate.unfit == CONTINUOUS or gate.declaration.cut is not None):
+    for gate in (gate for gate in gates if gate.unfit == CONTINUOUS or gate.is_measured):
         for at, skip in _by_thresholds(gate, rows, unasked[gappy]):
             found.setdefault(items[gappy[at]].column.name, skip)
     for group in {groups[at] for at in gappy}:

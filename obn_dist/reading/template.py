@@ -23,6 +23,8 @@ _GUIDE = """\
 #   cut = [30, 60]             instead of levels: cut a number into under 30, 30 to under 60, 60 or more
 #   labels = ["low", "high"]   a name for each of the levels
 #   ordered = false            the answers have no order, like regions; the column is then a cause only
+#   covariate = true           with use = true: a cause that is never an effect, like age or a treatment
+#   continuous = true          instead of levels: keep a number as it is
 #   name = "sleep"             what to call the item in results
 #   group = "Mood"             the items of a group are boxed in figures
 #   blank = 0                  an empty cell means this level, as with a tick box
@@ -56,6 +58,7 @@ def _section(scale: Scale, doubt: Doubt | None, left_out: str | None) -> str:
     steps = doubt.steps if doubt else scale.steps
     found: dict[str, Any] = {} if scale.declared or not steps else {"levels": tuple(step.code for step in steps)}
     if left_out is None:
+        found |= {"covariate": True} if scale.covariate else {}
         gaps = tuple(dict.fromkeys([*(declaration.missing or ()), *scale.missing]))
         return _comments(scale, doubt) + section_text(
             name, declaration.model_copy(update=found | {"missing": gaps or declaration.missing})
@@ -71,6 +74,9 @@ def _comments(scale: Scale, doubt: Doubt | None, verdict: str = "") -> str:
 
 
 def levels_line(scale: Scale, doubt: Doubt | None, as_item: bool = True) -> str:
+    if scale.continuous:
+        numbers = scale.numbers
+        return f"continuous, from {min(numbers):g} to {max(numbers):g} ({sum(numbers.values()):,})"
     joint = ", " if not as_item or doubt or scale.declaration.ordered is False else " < "
     steps = doubt.steps if doubt else scale.final_steps
     return joint.join(f"{describe_level(step.code, step.label)} ({scale.count(step):,})" for step in steps)

@@ -1,4 +1,4 @@
-"""Serving a client of release 0.1.0, which knows no traits and refuses a result in any format but 1."""
+"""Serving a client of release 0.1.0, which knows no traits or covariates and refuses a result in any format but 1."""
 
 import json
 from typing import Any
@@ -14,6 +14,7 @@ def as_meant(message: pb.Settings) -> pb.Settings:
     """That client spells out every setting that it knows. Anyone who leaves one out gets today's defaults."""
     if all(map(message.HasField, _ALWAYS_SENT)) and all(field.name in _SETTINGS for field, _ in message.ListFields()):
         message.traits = "none"
+        message.covariates.append("none")
     return message
 
 

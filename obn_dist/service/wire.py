@@ -42,7 +42,7 @@ def encode_settings(settings: Settings) -> pb.Settings:
 def decode_settings(message: pb.Settings) -> Settings:
     """Nothing in a message is ever taken for a path."""
     fields: dict[str, Any] = {field.name: value for field, value in message.ListFields()}
-    fields |= {name: list(getattr(message, name)) for name in ("columns", "missing_codes")}
+    fields |= {name: list(getattr(message, name)) for name in ("columns", "covariates", "missing_codes")}
     if message.HasField("codebook"):
         fields["codebook"] = parse_codebook(message.codebook)
     if message.HasField("constraints"):

@@ -62,4 +62,6 @@ def difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
     if changed:
         return f"made with {', '.join(changed)}"
     version = stored["versions"]["obn_dist"]
+    if "covariates" not in stored["settings"] and wanted["settings"]["covariates"] != ["none"]:
+        return f"made from other data or by obn_dist {version}, as with --covariates none"
     return "made from other data" + (f" or by obn_dist {version}" if version != __version__ else "")

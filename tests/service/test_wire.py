@@ -49,6 +49,7 @@ entries = st.fixed_dictionaries(
         {},
         optional={
             "columns": st.lists(names, max_size=3),
+            "covariates": st.lists(names, max_size=3),
             "missing_codes": st.lists(values, max_size=3),
             "weights": names,
             "bootstrap": st.integers(0, 10**6),

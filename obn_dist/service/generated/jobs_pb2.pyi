@@ -26,7 +26,7 @@ JOB_STATE_FAILED: JobState
 JOB_STATE_CANCELLED: JobState
 
 class Settings(_message.Message):
-    __slots__ = ("columns", "codebook", "missing_codes", "missing", "encoding", "weights", "strata", "clusters", "by", "bootstrap", "restarts", "seed", "search", "method", "link", "criterion", "constraints", "max_parents", "alpha", "penalty", "interactions", "graph", "traits", "response_style")
+    __slots__ = ("columns", "codebook", "missing_codes", "missing", "encoding", "weights", "strata", "clusters", "by", "bootstrap", "restarts", "seed", "search", "method", "link", "criterion", "constraints", "max_parents", "alpha", "penalty", "interactions", "graph", "traits", "response_style", "covariates")
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     CODEBOOK_FIELD_NUMBER: _ClassVar[int]
     MISSING_CODES_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +51,7 @@ class Settings(_message.Message):
     GRAPH_FIELD_NUMBER: _ClassVar[int]
     TRAITS_FIELD_NUMBER: _ClassVar[int]
     RESPONSE_STYLE_FIELD_NUMBER: _ClassVar[int]
+    COVARIATES_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedScalarFieldContainer[str]
     codebook: str
     missing_codes: _containers.RepeatedScalarFieldContainer[str]
@@ -75,7 +76,8 @@ class Settings(_message.Message):
     graph: Graph
     traits: str
     response_style: str
-    def __init__(self, columns: _Optional[_Iterable[str]] = ..., codebook: _Optional[str] = ..., missing_codes: _Optional[_Iterable[str]] = ..., missing: _Optional[str] = ..., encoding: _Optional[str] = ..., weights: _Optional[str] = ..., strata: _Optional[str] = ..., clusters: _Optional[str] = ..., by: _Optional[str] = ..., bootstrap: _Optional[int] = ..., restarts: _Optional[int] = ..., seed: _Optional[int] = ..., search: _Optional[str] = ..., method: _Optional[str] = ..., link: _Optional[str] = ..., criterion: _Optional[str] = ..., constraints: _Optional[_Union[Constraints, _Mapping]] = ..., max_parents: _Optional[int] = ..., alpha: _Optional[float] = ..., penalty: _Optional[float] = ..., interactions: _Optional[int] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., traits: _Optional[str] = ..., response_style: _Optional[str] = ...) -> None: ...
+    covariates: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, columns: _Optional[_Iterable[str]] = ..., codebook: _Optional[str] = ..., missing_codes: _Optional[_Iterable[str]] = ..., missing: _Optional[str] = ..., encoding: _Optional[str] = ..., weights: _Optional[str] = ..., strata: _Optional[str] = ..., clusters: _Optional[str] = ..., by: _Optional[str] = ..., bootstrap: _Optional[int] = ..., restarts: _Optional[int] = ..., seed: _Optional[int] = ..., search: _Optional[str] = ..., method: _Optional[str] = ..., link: _Optional[str] = ..., criterion: _Optional[str] = ..., constraints: _Optional[_Union[Constraints, _Mapping]] = ..., max_parents: _Optional[int] = ..., alpha: _Optional[float] = ..., penalty: _Optional[float] = ..., interactions: _Optional[int] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., traits: _Optional[str] = ..., response_style: _Optional[str] = ..., covariates: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Constraints(_message.Message):
     __slots__ = ("ordering", "forbidden", "required")
