@@ -79,7 +79,11 @@ def _with_covariates(network: Network, hidden: Hidden | None, rules: Rules) -> t
         for at, (node, effects) in enumerate(hidden.effects.items()):
             shares = network.profiles.table([node], [node], {})
             centred = effects[:traits] - (effects[:traits] @ shares)[:, None]
-            falls = has_sign(network.items[node]) & (centred @ (shares * np.arange(len(shares))) < 0)
+            # The trend of a U is nearly flat, so a resample takes its sign from its likeness to the best effect.
+            assert network.hidden
+            steps, best = np.arange(len(shares)), network.hidden.effects[node][:traits]
+            signs = np.sign((best - (best @ shares)[:, None]) @ (shares * steps))[:, None]
+            falls = has_sign(network.items[node]) & ((centred * np.where(signs, signs * best, steps)) @ shares < 0)
             joined[at, first:], weights[at, first:] = (
                 centred.any(axis=1),
                 np.sqrt(centred**2 @ shares) * (1 - 2 * falls),

@@ -23,7 +23,7 @@ def effect_options(parser: ArgumentParser) -> None:
     parser.add_argument("--cause", required=True, metavar="ITEM", help="the item or trait that is set")
     parser.add_argument("--outcome", required=True, metavar="ITEM", help=_OUTCOME)
     parser.add_argument(
-        "--reference", metavar="LEVEL", help="the level to compare with (default: the lowest, or -0.5 for a trait)"
+        "--reference", metavar="LEVEL", help="the level to compare with (default: a low one, or -0.5 for a trait)"
     )
     _add_common(parser, REPLICATES)
 
@@ -46,7 +46,8 @@ def _print_effect(effect: "Effect") -> None:
     if effect.per_deviation:
         action = f"raising {cause.name} by one standard deviation, from {cause.labels[0]} to {cause.labels[1]}"
     else:
-        action = f"setting {cause.name} to each level, against {_level_text(cause, effect.reference)}"
+        each = "value" if cause.continuous else "level"
+        action = f"setting {cause.name} to each {each}, against {_level_text(cause, effect.reference)}"
     print(terminal_text(f"Effect on {outcome.name} of {action}{with_intervals}."))
     for heading, table in (
         (f"Change in the expected {effect.measure}, in {effect.unit}", effect.average),

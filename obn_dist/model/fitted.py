@@ -169,7 +169,7 @@ class FittedNetwork:
             rows.cells([keep] if isinstance(keep, str) else keep),
             integrate_rows(self.network, rows.codes, _HIDDEN_DRAWS),
         )
-        blank = np.where((rows.codes == GAP).all(axis=0), np.nan, 0)
+        blank = np.where((rows.codes[[not item.covariate for item in self.by_name]] == GAP).all(axis=0), np.nan, 0)
         columns: dict[str, Any] = {}
         for member, mean, deviation in zip(
             hidden.members if hidden else (), found.means, found.deviations, strict=True

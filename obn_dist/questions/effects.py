@@ -20,7 +20,8 @@ from obn_dist.questions.ensemble import (
     records,
     route_notices,
 )
-from obn_dist.questions.outcomes import Outcome, Response, telling_contrast
+from obn_dist.questions.outcomes import Outcome, Response
+from obn_dist.survey.cells import identity
 from obn_dist.survey.items import Item, Level
 
 _NEARLY_EMPTY = 10
@@ -30,7 +31,7 @@ _NEARLY_EMPTY_SHARE = 0.01
 @dataclass(frozen=True, eq=False, repr=False)
 class Effect:
     cause: Item
-    """A trait or a continuous column has the two values that are compared as its levels."""
+    """A trait or a continuous column has the few values that are compared as its levels."""
     outcome: Item
     """A total, a trait or a continuous column has no levels, and then `effects` is empty."""
     reference: Level
@@ -51,7 +52,7 @@ class Effect:
     """An item's "level", a trait's "mean", or a "total" of items."""
     unit: str
     per_deviation: bool
-    """Whether the cause is continuous, and raised by one standard deviation."""
+    """Whether the cause is a trait, and raised by one standard deviation."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -81,7 +82,8 @@ def effect(
 ) -> Effect:
     """P(outcome | do(cause = each level)) - P(outcome | do(cause = reference)); by default the lowest level.
 
-    A continuous cause is raised by one standard deviation from the reference, by default across its mean.
+    A trait is raised by one standard deviation from the reference, by default across its mean.
+    A continuous column is set to five of its percentiles.
     """
     ensemble = Ensemble(analysis, REPLICATES if replicates is None else replicates)
     return _ask(ensemble, [_Question(ensemble, cause, outcome, reference)])[0]
@@ -110,12 +112,13 @@ class _Question:
         if not self._outcome.without(self._cause):
             raise InputError(f"The cause and the outcome are both {cause!r}. Name two different items.")
         named = None if reference is None else ensemble.present_level(self._cause, reference)
-        self._scale, observed = ensemble.scale(self._cause), self._cause not in ensemble.continuous
+        self._scale, self._per_deviation = ensemble.scale(self._cause), self._cause in ensemble.continuous
         if self._scale:
-            values = self._scale.rise(self._start(reference) if observed and reference is not None else named)
-            self._item = Item(cause, values, tuple(f"{at:.4g}" if observed else f"{at:+g} SD" for at in values))
+            start, values = (0, self._scale.rise(named)) if self._per_deviation else self._landmarks(reference)
+            labels = tuple(f"{at:+g} SD" if self._per_deviation else str(at) for at in values)
+            self._item = Item(cause, values, labels, continuous=not self._per_deviation)
             self._settings: list[Any] = list(values)
-            self._reference, self._levels = 0, [1]
+            self._reference, self._levels = start, [at for at in range(len(values)) if at != start]
         else:
             self._item, present = ensemble.items[self._cause], ensemble.fitted.network.present(self._cause)
             self._settings = list(range(len(present)))
@@ -131,17 +134,17 @@ class _Question:
         self._paths = 0
         self._lacking_outcome_level = 0
 
-    def _start(self, reference: Level) -> float:
-        """Of a continuous column's rise, all of which must lie among the survey's values."""
-        assert self._scale
-        item = self._ensemble.items[self._cause]
-        lowest, highest = float(item.levels[0]), float(item.levels[-1]) - self._scale.deviation
-        if not lowest <= float(reference) <= highest:
+    def _landmarks(self, reference: Level | None) -> tuple[int, tuple[Any, ...]]:
+        """The few values at which a continuous column is shown, after the place of the reference among them."""
+        item, values = self._ensemble.items[self._cause], self._ensemble.landmarks(self._cause)
+        start: Any = values[0] if reference is None else identity(reference)
+        if not item.levels[0] <= start <= item.levels[-1]:
             raise InputError(
-                f"The survey says nothing of raising {item.name!r} from {reference}. "
-                f"Give a reference from {lowest:.4g} to {highest:.4g}."
+                f"The survey says nothing of {item.name!r} at {reference}. "
+                f"Give a reference from {item.levels[0]} to {item.levels[-1]}."
             )
-        return float(reference)
+        values = sorted({*values, start})
+        return values.index(start), tuple(values)
 
     def _contrasts(self, response: Response) -> Estimate:
         settings = self._settings
@@ -161,8 +164,7 @@ class _Question:
 
     def answer(self) -> Effect:
         ensemble, cause, outcome = self._ensemble, self._item, self._outcome.item
-        response = Response(self._best, self._outcome)
-        best = self._contrasts(response)
+        best = self._contrasts(Response(self._best, self._outcome))
         lower, upper, counts = intervals(self._values, best.values.shape)
         columns = {"effect": best.values, "lower": lower, "upper": upper}
         levels = pd.Index([cause.levels[level] for level in self._levels], name="cause_level")
@@ -175,7 +177,7 @@ class _Question:
             *self._direction_notices,
             *route_notices(route),
             *ensemble.minority_notices(route),
-            *(self._bend_notices(response) if self._scale else self._level_notices(counts[:, -1])),
+            *(() if self._scale else self._level_notices(counts[:, -1])),
             *ensemble.sampling_notices(best.error),
             *ensemble.interval_notices(ensemble.count - len(self._values), self._errors),
         ]
@@ -194,22 +196,13 @@ class _Question:
             tuple(notices),
             self._outcome.measure,
             self._outcome.unit,
-            self._scale is not None,
+            self._per_deviation,
         )
 
     def _outcome_notices(self) -> Iterable[str]:
         yield from self._outcome.notices(self._ensemble)
         if self._cause in self._outcome.nodes:
             yield f"{self._item.name} belongs to the total. The effect is that on the other items."
-
-    def _bend_notices(self, best: Response) -> Iterable[str]:
-        low, high, monotone = telling_contrast(self._ensemble, best, self._cause)
-        if not monotone:
-            change = best.contrasts(self._cause, low, [high]).values[0, -1]
-            yield (
-                f"The effect is not monotone, so it depends on where the rise starts (--reference). It is largest "
-                f"from {self._item.name} = {low:.4g} to {high:.4g}, where it is {change:.2f}."
-            )
 
     def _path_notices(self, route: list[tuple[str, str, str]], share: float) -> Iterable[str]:
         cause, outcome = self._item.name, self._outcome.item.name

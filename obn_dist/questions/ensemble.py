@@ -126,6 +126,13 @@ class Ensemble:
         item = self.items[node]
         return Scale.of(item, self.fitted.counts(item.name)) if item.continuous else None
 
+    def landmarks(self, node: int) -> list[Any]:
+        """A continuous column's 5th, 25th, 50th, 75th and 95th percentile, or its ends if those are all one value."""
+        item = self.items[node]
+        counts = self.fitted.counts(item.name)
+        found = np.unique(counts.cumsum().searchsorted(counts.sum() * np.array([0.05, 0.25, 0.5, 0.75, 0.95])))
+        return [item.levels[at] for at in (found if len(found) > 1 else np.flatnonzero(counts)[[0, -1]])]
+
     def present_level(self, item: int, level: Any) -> Any:
         """The position of a level that the user named, or a continuous node's value."""
         if item in self.continuous:

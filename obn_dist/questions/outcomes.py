@@ -27,7 +27,7 @@ class Outcome:
     """What an average effect is the change of."""
     unit: str
     scores: Floats | None = None
-    """A continuous column's grid, in standard deviations."""
+    """A continuous column's grid."""
 
     @classmethod
     def named(cls, ensemble: Ensemble, name: str) -> Self:
@@ -35,10 +35,13 @@ class Outcome:
         if isinstance(name, str) and {"*", ","} & set(name) and all(node.name != name for node in ensemble.nodes):
             return cls(Item(name, (), ()), _members(ensemble, name), "total", "steps of the items' scales")
         node = ensemble.fitted.position(name)
-        if scale := ensemble.scale(node):
-            grid = None if node in ensemble.continuous else np.array(ensemble.items[node].levels) / scale.deviation
-            return cls(Item(name, (), ()), (node,), "mean", "standard deviations", grid)
-        return cls(ensemble.items[node], (node,), "level", "steps of the scale")
+        if node in ensemble.continuous:
+            return cls(Item(name, (), ()), (node,), "mean", "standard deviations")
+        if (item := ensemble.items[node]).covariate:
+            raise InputError(f"{name!r} is a covariate, so it is a cause only. Name another outcome.")
+        if item.continuous:
+            return cls(Item(name, (), ()), (node,), "mean", "its own units", np.array(item.levels, dtype=float))
+        return cls(item, (node,), "level", "steps of the scale")
 
     def without(self, cause: int) -> list[int]:
         return [node for node in self.nodes if node != cause]
@@ -66,7 +69,7 @@ def _members(ensemble: Ensemble, text: str) -> tuple[int, ...]:
         if not found and "*" in part:
             raise InputError(f"No item matches {part!r}. The items are {listed([at.name for at in ensemble.items])}.")
         members.update(found or [ensemble.fitted.position(part)])
-    if unfit := [ensemble.nodes[at].name for at in members if ensemble.scale(at) or not ensemble.items[at].ordered]:
+    if unfit := [ensemble.nodes[at].name for at in members if ensemble.scale(at) or ensemble.items[at].is_cause_only]:
         raise InputError(f"A total adds up ordinal items, so it cannot hold {listed(sorted(unfit))}.")
     if not members:
         raise InputError(f"{text!r} names no item. Write a total as 'Q1,Q2,Q3' or as 'Q*'.")
@@ -128,8 +131,7 @@ def telling_contrast(ensemble: Ensemble, best: Response, cause: int) -> Contrast
     item = ensemble.items[cause]
     counts = ensemble.fitted.counts(item.name)
     if scale:
-        quantiles = np.linspace(WELL_POPULATED, 1 - WELL_POPULATED, 7) * counts.sum()
-        levels: list[Any] = [item.levels[at] for at in np.unique(counts.cumsum().searchsorted(quantiles))]
+        levels = ensemble.landmarks(cause)
     else:
         least = min(WELL_POPULATED * counts.sum(), np.sort(counts)[-2])
         levels = np.flatnonzero((counts >= least) & (counts > 0)).tolist()

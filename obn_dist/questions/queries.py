@@ -14,6 +14,7 @@ from obn_dist.command_settings import REPLICATES
 from obn_dist.errors import InputError
 from obn_dist.model.conditionals import Conditions
 from obn_dist.questions.ensemble import Ensemble, Scale, records, route_notices
+from obn_dist.survey.cells import identity
 from obn_dist.survey.items import Item, Level
 
 
@@ -94,6 +95,12 @@ def query(
     values, *resampled = (_reported(ensemble, asked, estimate.values) for estimate in (best, *estimates))
     lower, upper, counts = intervals(resampled, values.shape)
     notices += [*route_notices(ensemble.route(network, forced, [asked, *seen])), *ensemble.sampling_notices(best.error)]
+    for name, value in {**(given or {}), **(do or {})}.items():
+        node = ensemble.fitted.position(name)
+        if node not in ensemble.continuous and items[node].continuous:
+            nearest = items[node].levels[(seen | forced)[node]]
+            if nearest != identity(value):
+                notices.append(f"{name} = {value} is taken as {nearest}, the nearest value of its grid.")
     if lacking := len(estimates) - counts[0]:
         notices.append(
             f"{lacking} of {len(estimates)} replicates lack a named level and are left out of the intervals."

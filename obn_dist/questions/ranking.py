@@ -28,7 +28,7 @@ def rank(analysis: Analysis, outcome: str, replicates: int | None = None) -> pd.
     ensemble = Ensemble(analysis, RANKING_REPLICATES if replicates is None else replicates)
     target, nodes = Outcome.named(ensemble, outcome), (*ensemble.items, *ensemble.fitted.network.traits)
     if set(target.nodes) <= set(ensemble.fitted.network.profiles.nodes):
-        raise InputError(f"{outcome!r} is unordered or a covariate, so it is a cause only. Name another outcome.")
+        raise InputError(f"{outcome!r} is unordered, so it is a cause only. Name another outcome.")
     causes, best = [cause for cause in range(len(nodes)) if target.without(cause)], Response(ensemble.best, target)
     contrasts = {
         cause: telling_contrast(ensemble, best, cause)

@@ -10,9 +10,8 @@ from obn_dist.codebook import Declaration, section_text
 from obn_dist.errors import InputError, listed
 from obn_dist.files import terminal_text
 from obn_dist.reading.doubts import UNCONFIRMED, Doubt, find_doubts, joined_reasons
-from obn_dist.reading.off_scale import customary_codes
 from obn_dist.reading.roles import SKIPPED, Inventory
-from obn_dist.reading.scale import CONTINUOUS, WEIGHT, Scale
+from obn_dist.reading.scale import Scale
 from obn_dist.reading.table import MOST_ITEMS, READ_AS_WESTERN
 from obn_dist.survey.items import describe_level
 
@@ -99,18 +98,6 @@ def _named_but_left_out(inventory: Inventory) -> Iterator[tuple[str, Proposal | 
             )
             text = "the answer that a skip stands for; or write impute = true to impute all the same"
             yield sentence, Proposal([name], text, {"blank": scale.final_steps[0].code})
-        elif reason in (CONTINUOUS, WEIGHT):
-            numbers = sorted(value for value in scale.column.examples(1000) if not isinstance(value, str))
-            gaps = customary_codes(numbers)
-            numbers = [number for number in numbers if number not in gaps] or numbers or [0]
-            cut = sorted({float(f"{numbers[len(numbers) * third // 3]:.3g}") for third in (1, 2)})
-            sentence = (
-                f"{name!r} is continuous ({scale.column.distinct:,} different values), so it has no levels. "
-                "Leave it out, or delete 'continuous = false' from the codebook, or cut it there."
-            )
-            lines = {"cut": tuple(int(point) if point % 1 == 0 else point for point in cut)}
-            lines |= {"missing": tuple(gaps)} if gaps else {}
-            yield sentence, Proposal([name], "cut it at numbers of your choice", lines)
         else:
             yield f"{name!r} is {reason}, so it cannot be an item. Leave it out of --columns or the codebook.", None
 

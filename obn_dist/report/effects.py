@@ -12,8 +12,6 @@ from obn_dist.questions.effects import Effect, effect, effects
 from obn_dist.report.wording import estimate
 
 _SHOWN = 4
-_GRID_ROWS = 6
-"""How many of a continuous cause's values get a row."""
 _REPLICATES = 100
 """Every run writes a page, so the effects that nobody asked for must cost little."""
 
@@ -33,8 +31,6 @@ def page_effects(analysis: Analysis, edges: pd.DataFrame, asked: Sequence[tuple[
 def effect_rows(found: Effect) -> list[dict[str, Any]]:
     """One for each level of the cause. `bar` has the places of zero, the effect and its bounds, in percent."""
     average = found.average.dropna(subset="effect")
-    if found.cause.continuous:
-        average = average.iloc[np.unique(np.linspace(0, len(average) - 1, _GRID_ROWS).round().astype(int))]
     values = np.column_stack([np.zeros(len(average)), average[["effect", "lower", "upper"]].to_numpy(dtype=float)])
     known = np.nan_to_num(values)
     places = 3 + 94 * (values - known.min(initial=0)) / ((known.max(initial=0) - known.min(initial=0)) or 1)

@@ -83,6 +83,7 @@ def describe(analyses: Sequence[Analysis], rule: str, tested: bool = False) -> M
         ),
         *_hidden(analysis, groups),
         f"As covariates, {series(covariates)} could be causes but never effects." if covariates else "",
+        *_continuous(analysis),
         *_constraints(settings),
         _limit_by_size(analysis, groups),
         *_resampling(settings, rule),
@@ -113,6 +114,14 @@ def _recoding(analysis: Analysis) -> Iterator[str]:
         reversed_items += names if own.reverse else []
     if reversed_items:
         yield f"We reversed the scale of {series(dict.fromkeys(reversed_items))}."
+
+
+def _continuous(analysis: Analysis) -> Iterator[str]:
+    if numbers := [item.name for item in analysis.items if item.continuous]:
+        yield (
+            f"We took {series(numbers)} as continuous: held on a grid of at most 64 values, and entering as a cause "
+            "through a natural cubic spline with three knots."
+        )
 
 
 def missing_answers(analyses: Sequence[Analysis]) -> str:

@@ -56,6 +56,8 @@ class Item(Node):
         wanted = identity(level)
         if self.continuous and isinstance(wanted, int | float):
             return min(range(len(self.levels)), key=lambda at: abs(float(self.levels[at]) - wanted))
+        if self.continuous:
+            raise InputError(f"{self.name!r} is continuous, and has no level {level!r}. Give a number.")
         for names in (self.levels, self.labels):
             found = [position for position, name in enumerate(names) if identity(name) == wanted]
             if len(found) == 1:

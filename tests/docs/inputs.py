@@ -41,6 +41,11 @@ def _survey(path):
     _answers(["Q1", "Q2", "Q3", "Q4"]).assign(country=np.resize(["DE", "FR"], _ROWS)).to_csv(path, index=False)
 
 
+def _background(path):
+    answers, row = _answers(["Q1", "Q2", "Q3"]), np.arange(_ROWS)
+    answers.assign(age=18 + row % 50 + 3 * answers["Q1"], film=row % 3, bmi=18 + row % 97 / 7).to_csv(path, index=False)
+
+
 def _public(name, stand_in):
     def write(path):
         if folder := os.environ.get("OBN_REFERENCE_DIR"):
@@ -58,6 +63,7 @@ _PISA = _public("pisa2009_items.csv.gz", _pisa)
 _INPUTS = {
     "README.md": {"survey.sav": _symptoms},
     "batch.md": {"survey.csv": _survey, "waves/1.csv": _survey},
+    "covariates.md": {"survey.csv": _background},
     "data.md": {"survey.sav": _EFC, "survey.csv": _survey},
     "designs.md": {"nhanes2017_phq9_design.csv": _NHANES},
     "service.md": {"survey.csv": _survey},

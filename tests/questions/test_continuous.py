@@ -1,4 +1,4 @@
-"""A continuous column is held on a grid of its values, and is asked about in standard deviations."""
+"""A continuous column is held on a grid of its values, and is asked about in its own units."""
 
 from dataclasses import replace
 
@@ -34,29 +34,26 @@ def result():
     return with_weights(analysis_of(sample_of(codes), tuple(items), edges, [edges] * 2))
 
 
-def test_a_continuous_cause_is_raised_by_one_standard_deviation(result):
-    found = effect(result, "a", "b")
-    assert found.cause.levels == pytest.approx((35, 45), abs=0.2)
-    assert found.average["effect"].item() == pytest.approx(ndtr(0.25) - ndtr(-0.25), abs=0.025)
-    later = effect(result, "a", "b", reference="50").average
-    assert later["effect"].item() == pytest.approx(ndtr(1) - ndtr(0.5), abs=0.025)
-    assert later["replicates"].item() == 2
+def test_a_continuous_cause_is_set_to_five_percentiles(result):
+    assert effect(result, "a", "b").cause.levels == pytest.approx((24.6, 33.3, 40, 46.7, 55.4), abs=1)
+    found = effect(result, "a", "b", reference="50").average
+    np.testing.assert_allclose(found["effect"], ndtr((found["cause_level"] - 40) / 20) - ndtr(0.5), atol=0.025)
+    assert found["replicates"].tolist() == [2] * 5
     for reference, message in ((90, "says nothing"), ("old", "no level")):
         with pytest.raises(InputError, match=message):
             effect(result, "a", "b", reference)
 
 
-def test_a_continuous_outcome_changes_in_standard_deviations_and_is_queried_in_its_own_units(result):
-    found = effect(result, "a", "d")
-    assert (found.average["effect"].item(), found.unit) == (pytest.approx(0.6, abs=0.04), "standard deviations")
+def test_a_continuous_outcome_is_in_its_own_units(result):
+    found = effect(result, "a", "d", reference=40).average
+    np.testing.assert_allclose(found["effect"], 0.9 * (found["cause_level"] - 40), atol=1)
     asked = query(result, "d", do={"a": 50})
     assert asked.do["a"] == pytest.approx(50, abs=1)
     np.testing.assert_allclose(asked.moments["estimate"], [100 + 0.9 * (asked.do["a"] - 40), 12], atol=0.8)
 
 
 def test_a_curve_that_turns_back_is_never_passed_off_as_no_effect(result):
-    assert any("not monotone" in notice for notice in effect(result, "a", "c").notices)
-    assert not any("not monotone" in notice for notice in effect(result, "a", "b").notices)
+    assert effect(result, "a", "c").average["effect"].min() < -0.3
     top = rank(result, "c").iloc[0]
     assert (top["item"], top["kind"], top["monotone"], abs(top["change"]) > 0.3) == ("a", "continuous", False, True)
     assert result.edges.set_index("to")["monotone"].to_dict() == {"b": True, "c": False, "d": True}

@@ -64,7 +64,7 @@ def test_a_missing_code_is_not_cut_into_the_top_level():
         ("[columns.q1]\nname = 'q2'", "two items 'q2'"),
         ("[columns.age]\ncut = [60, 30]", "must rise"),
         ("[columns.age]\ncut = [300]", "constant"),
-        ("[columns.age]\nuse = true", "continuous"),
+        ("[columns.age]\nuse = true\ncontinuous = false", "continuous"),
     ],
 )
 def test_faults_in_a_codebook_are_named(text, message):

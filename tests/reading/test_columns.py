@@ -107,7 +107,6 @@ def test_columns_are_chosen_by_name_or_glob():
         ({"columns": "q1,z*"}, "no such column"),
         ({"columns": "q1"}, "at least two items"),
         ({"columns": "q1,q2,consent"}, "'consent' is constant"),
-        ({"columns": "q1,q2,age"}, "'age' is continuous"),
         ({"columns": "q1,q2,id"}, "'id' is an id"),
         ({"columns": "q1,q2,town"}, "order of the answers is not certain"),
         ({"columns": "q1,q2,party", "strata": "party"}, "cannot also be an item"),

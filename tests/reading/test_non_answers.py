@@ -176,14 +176,14 @@ def test_several_doubts_are_settled_in_one_round(seed, with_codebook):
         "code": related(["A1", "A2", "A3"], seed=seed + 3, prefix="code"),
         "box": related((0, 1), seed=seed + 4, prefix="box"),
     }
-    frame = pd.concat(parts.values(), axis=1).assign(age=np.arange(400) % 60 + 18)
+    frame = pd.concat(parts.values(), axis=1).assign(age=[999, *np.arange(399) % 60 + 18])
     codebook = '[columns."zero*"]\ngroup = "Zero"\n' * with_codebook
     with pytest.raises(InputError) as error:
         load(frame, codebook, columns=list(frame))
     assert str(error.value).count("these lines") == 1
     found = levels(load(frame, codebook + offered_lines(error), columns=list(frame)))
     expected = [FIVE, tuple(range(1, 8)), tuple(range(11)), ("A1", "A2", "A3"), (0, 1)]
-    assert list(found.values()) == [scale for scale in expected for _ in range(6)] + [(1, 2, 3)]
+    assert list(found.values()) == [scale for scale in expected for _ in range(6)] + [tuple(range(18, 78))]
 
 
 def test_a_column_with_a_section_is_offered_that_section_anew():
