@@ -7,6 +7,7 @@ from obn_dist.service.generated import jobs_pb2 as pb
 from obn_dist.settings import stored_settings
 
 _SETTINGS = {field.name for field in pb.Settings.DESCRIPTOR.fields if field.number <= 22}
+_ITEM_KEYS = ("name", "levels", "labels", "text", "group", "ordered")
 _ALWAYS_SENT = ("missing", "bootstrap", "restarts", "seed", "search", "method", "link", "criterion", "alpha")
 
 
@@ -24,4 +25,5 @@ def in_format_1(summary_json: bytes) -> bytes:
     known = {name: value for name, value in summary["settings"].items() if name in _SETTINGS}
     if summary["format_version"] == 1 or dict(stored_settings(known)) != dict(stored_settings(summary["settings"])):
         return summary_json
-    return json.dumps(summary | {"format_version": 1, "settings": known}, indent=2).encode()
+    items = [{key: item[key] for key in _ITEM_KEYS} for item in summary["items"]]
+    return json.dumps(summary | {"format_version": 1, "settings": known, "items": items}, indent=2).encode()

@@ -30,4 +30,5 @@ def test_the_old_client_gets_the_old_model_in_a_format_that_it_reads(server, sur
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=tmp_path, check=True)
     environment = os.environ | {"PYTHONPATH": str(tmp_path), "OBN_CACHE_DIR": str(tmp_path / "cache")}
     subprocess.run([sys.executable, "-c", PROGRAM, server.address, survey], cwd=tmp_path, env=environment, check=True)
-    assert_same_result(obn_dist.load(tmp_path / "plain"), obn_dist.learn(survey, bootstrap=3, traits="none", workers=1))
+    expected = obn_dist.learn(survey, bootstrap=3, traits="none", covariates="none", workers=1)
+    assert_same_result(obn_dist.load(tmp_path / "plain"), expected)

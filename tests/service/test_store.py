@@ -38,7 +38,7 @@ def test_a_server_continues_the_stored_example(state, tmp_path):
         "waiting": "queued",
     }
     upload = next(state.rglob("survey.csv"))
-    expected = obn_dist.learn(upload, bootstrap=5, seed=7, link="logit", traits="none", workers=1)
+    expected = obn_dist.learn(upload, bootstrap=5, seed=7, link="logit", traits="none", covariates="none", workers=1)
     with Server(tmp_path, "--workers=1") as server, server.client() as client:
         assert client.status(stored["finished"].id) == stored["finished"]
         assert client.result(stored["finished"].id).names == ("Q1", "Q2", "Q3")
