@@ -130,7 +130,8 @@ def read_analysis(place: Storage, summary: dict[str, Any]) -> Analysis:
             evidence=table(files.EVIDENCE),
         )
         # Format 1 has no weights, but all that they are made from.
-        return replace(analysis, nodes=table(files.NODES)) if "weight" in analysis.edges else with_weights(analysis)
+        has_weights = summary["format_version"] > 1 and "weight" in analysis.edges
+        return replace(analysis, nodes=table(files.NODES)) if has_weights else with_weights(analysis)
 
 
 def _copy(source: Storage, target: Storage, overwrite: bool) -> None:

@@ -40,7 +40,7 @@ def test_a_run_by_groups_prints_what_differs(data, tmp_path, capsys):
     [
         (["--columns", "b,nothing"], "nothing"),
         (["--columns", "b,c,same"], "same"),
-        (["--columns", "b,c,height"], "height"),
+        (["--columns", "b,c,height", "--method", "pc"], "height"),
         (["--columns", "b"], "item"),
         (["--bootstrap", "-1"], "bootstrap"),
         (["--restarts", "0"], "restarts"),
