@@ -20,11 +20,13 @@ def ring(bounds: Floats, halves: Floats) -> Floats:
     outline, pitch = _OUTLINE * (reach - half), 2 * half + _ROOM_FOR_AN_ARROW
     # Distance is counted in labels, which are wide, so more of them stand at the sides than on top.
     walked = np.r_[0, np.linalg.norm(np.diff(outline, axis=0) / pitch, axis=1).cumsum()]
-    stops = np.linspace(0, walked[-1], count, endpoint=False)
-    places = np.column_stack([np.interp(stops, walked, axis) for axis in outline.T])
-    apart = (np.abs(places[:, None] - places) >= pitch).any(axis=2) | np.eye(count, dtype=bool)
-    clear = (np.abs(places) >= half + halves[-1] + _ROOM_FOR_AN_ARROW).any(axis=1)
-    return np.vstack([middle + places, middle]) if apart.all() and clear.all() else np.empty((0, 2))
+    for shift in (0, 0.5):
+        stops = (np.arange(count) + shift) * walked[-1] / max(count, 1)
+        places = np.column_stack([np.interp(stops, walked, axis) for axis in outline.T])
+        apart = (np.abs(places[:, None] - places) >= pitch).any(axis=2) | np.eye(count, dtype=bool)
+        if apart.all() and (np.abs(places) >= half + halves[-1] + _ROOM_FOR_AN_ARROW).any(axis=1).all():
+            return np.vstack([middle + places, middle])
+    return np.empty((0, 2))
 
 
 def reorder(members: Ints, centres: Floats, ties: Floats) -> Floats:

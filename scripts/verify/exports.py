@@ -103,7 +103,8 @@ def main():
         for seed in range(3)
     ]
     results = [obn_dist.learn(survey, columns="*", traits="none", bootstrap=25, workers=1) for survey in surveys]
-    chain = surveys[0].assign(plain=surveys[0]["größe"] // 2)[["größe", "plain", 'a"b']]
+    noisy_copy = surveys[0]["größe"].where(surveys[0].index % 2 == 0, surveys[0]["größe"].to_numpy()[::-1])
+    chain = surveys[0].assign(plain=noisy_copy)[["größe", "plain", 'a"b']]
     undirected = obn_dist.learn(chain.assign(**{'a"b': surveys[1]["plain"]}), columns="*", method="pc", bootstrap=0)
     assert not undirected.best["directed"].all()
 
