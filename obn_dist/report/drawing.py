@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from os.path import commonprefix
 from typing import Literal
 
 from obn_dist.report.style import FONT_SIZE, INK, LINE_HEIGHT
@@ -18,6 +19,7 @@ Point = tuple[float, float]
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 """XML, and so SVG, has no way to hold most of these."""
 
+_LONG_STEM = 12
 _WIDTH_CLASSES = {
     " !',./:;I[\\]fijlt|": 0.28,
     '()-r"*{}': 0.35,
@@ -159,6 +161,13 @@ def short_labels(names: Sequence[str], characters: int, lines: int = 1) -> list[
     return [shorten(f"{position}. {name}") for position, name in enumerate(names, 1)]
 
 
+def without_opening(names: Sequence[str]) -> list[str]:
+    """Without the words that all begin with, if those are many."""
+    opening = commonprefix(list(names)).rfind(" ") + 1
+    can_go = len(names) > 1 and _LONG_STEM <= opening < min(map(len, names))
+    return [f"…{name[opening:]}" if can_go else name for name in names]
+
+
 def _without_stems(names: Sequence[str]) -> dict[str, str]:
     """Questions that serve as names often begin alike, and what follows tells them apart."""
     stems = dict.fromkeys(names, 0)
@@ -166,4 +175,4 @@ def _without_stems(names: Sequence[str]) -> dict[str, str]:
         shared = next((at for at, (a, b) in enumerate(zip(*pair, strict=False)) if a != b), len(pair[0]))
         for name in pair:
             stems[name] = max(stems[name], name.rfind(" ", 0, shared) + 1)
-    return {name: f"…{name[stem:]}" if stem >= 12 else name for name, stem in stems.items()}
+    return {name: f"…{name[stem:]}" if stem >= _LONG_STEM else name for name, stem in stems.items()}

@@ -12,7 +12,7 @@ import pandas as pd
 
 from obn_dist.arrays import Floats, Ints
 from obn_dist.report.cast import COVARIATES, Cast
-from obn_dist.report.drawing import short_labels, widest
+from obn_dist.report.drawing import short_labels, widest, without_opening
 from obn_dist.report.embedding import embed, partition, spread
 from obn_dist.report.rings import reorder, ring
 from obn_dist.report.style import FONT_SIZE, LINE_HEIGHT
@@ -72,14 +72,23 @@ def _homes(cast: Cast) -> list[Box]:
     return [homes[node.name] for node in cast.nodes]
 
 
+def _labels(cast: Cast, homes: Sequence[Box]) -> list[list[str]]:
+    """A shortened name need only tell its item from the others in its box."""
+    labels = {}
+    for box in set(homes):
+        names = [item.name for item, home in zip(cast.items, homes, strict=False) if home == box]
+        labels |= dict(zip(names, short_labels(without_opening(names), characters=20, lines=3), strict=True))
+    # A line for each word keeps a trait narrow, and so its ring small.
+    for trait, label in zip(cast.traits, short_labels(list(cast.traits), characters=18, lines=4), strict=True):
+        words = " ".join(label).split()
+        labels[trait] = words if 0 < len(words) <= 3 else label
+    return [labels[node.name] for node in cast.nodes]
+
+
 def arrange(cast: Cast, networks: Iterable[pd.DataFrame]) -> Layout:
     """One layout that suits all these tables of edges."""
-    count = len(cast.nodes)
-    labels = short_labels([item.name for item in cast.items], characters=20, lines=3)
-    # A line for each word keeps a trait narrow, and so its ring small.
-    for label in short_labels(list(cast.traits), characters=18, lines=3):
-        words = " ".join(label).split()
-        labels.append(words if 0 < len(words) <= 3 else label)
+    count, homes = len(cast.nodes), _homes(cast)
+    labels = _labels(cast, homes)
     halves = np.array([(widest(label) / 2 + 4, len(label) * FONT_SIZE * LINE_HEIGHT / 2 + 2) for label in labels])
     halves[len(cast.items) :] = halves[len(cast.items) :] * (1.1, 1) + (3, 4)
     joined = np.zeros((count, count))
@@ -88,7 +97,6 @@ def arrange(cast: Cast, networks: Iterable[pd.DataFrame]) -> Layout:
     joined = _ties(np.maximum(joined, joined.T))
     edge_count = np.count_nonzero(joined) / 2
 
-    homes = _homes(cast)
     boxes = sorted(set(homes))
     membership = np.array([boxes.index(home) for home in homes])
     # Traits are the last nodes, so each is the last of its box.

@@ -14,6 +14,7 @@ from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.verdicts import PLAIN_ARROWS
 from obn_dist.files import spreadsheet_text
 from obn_dist.report.cast import Cast, best_loadings
+from obn_dist.report.drawing import without_opening
 from obn_dist.report.layout import boxed_groups
 from obn_dist.report.wording import estimate, number
 from obn_dist.survey.items import Item, describe_level
@@ -119,6 +120,12 @@ def answers(item: Item) -> str:
     return listed if item.ordered else f"{listed} (unordered)"
 
 
+def _under(trait: Record) -> list[str]:
+    """Its items' names, without an opening that only repeats the trait's."""
+    names = trait["items"]
+    return without_opening(names) if all(name.startswith(trait["name"]) for name in names) else names
+
+
 def trait_records(analysis: Analysis) -> list[Record]:
     """The summary's traits, each with a `rows` of its items."""
     loadings, questions = best_loadings(analysis), {item.name: item.text for item in analysis.items}
@@ -133,12 +140,12 @@ def trait_records(analysis: Analysis) -> list[Record]:
         | {
             "rows": [
                 {
-                    "Item": item + "\N{NO-BREAK SPACE}(R)" * (item in trait["reversed"]),
+                    "Item": label + "\N{NO-BREAK SPACE}(R)" * (item in trait["reversed"]),
                     "Question": questions[item],
                     "Loading": main[item],
                     "Also loads on": "; ".join(others[item]),
                 }
-                for item in trait["items"]
+                for item, label in zip(trait["items"], _under(trait), strict=True)
             ]
         }
         for trait in analysis.summary.get("traits", ())

@@ -105,3 +105,10 @@ def test_long_names_lose_their_shared_stem_and_stay_apart():
     assert first != second
     assert len(first) == 3
     assert max(map(len, first)) <= 20
+
+
+def test_a_battery_that_is_asked_twice_keeps_what_tells_its_items_apart():
+    acts = ["Pray in public with some kind of motion", "Wear religious clothing or jewellery"]
+    traits = {stem: [f"{stem}: {act}" for act in acts] for stem in ("How often do you", "How at ease are you when you")}
+    layout = arrange(Cast(items_of([name for names in traits.values() for name in names]), traits), [])
+    assert [" ".join(label) for label in layout.labels[:4]] == [f"…{act}" for act in acts] * 2

@@ -90,7 +90,7 @@ def facts(within):
 
 
 def words(page, selector):
-    return " ".join(page.inner_text(selector).replace("\u2060", "").split())
+    return " ".join(page.inner_text(selector).split())
 
 
 def downloaded(page, button):
@@ -135,7 +135,7 @@ def test_without_its_script_the_page_has_the_same_counts_and_rows(visit):
 
 def test_filters_by_verdict_and_weight_say_what_they_hide(visit):
     page = visit(render(mixed()))
-    assert "directed or assumed: a → b." in words(page, "#findings")
+    assert "directed or assumed: a → b" in words(page, "#findings")
     page.uncheck("[value=directed]")
     page.fill("#size", "0.2")
     assert (shown_edges(page), column(page, 1)) == (["2-3"], ["c"])

@@ -56,7 +56,7 @@ function drawList(name, listed, most, describe) {
   if (!list) return;
   const rest = name === "believed" && listed.length > most ? ` and ${listed.length - most} more` : "";
   list.hidden = !listed.length;
-  one("span", list).textContent = listed.slice(0, most).map((link) => describe(link).replace(/ ([—→⇢]) /, "\u00a0$1\u2060\u00a0")).join("; ") + rest;
+  one("span", list).replaceChildren(...listed.slice(0, most).map((link) => button(describe(link), { pair: link.pair })), rest);
 }
 
 function drawSentences(shownPairs) {
