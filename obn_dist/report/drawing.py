@@ -9,7 +9,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from os.path import commonprefix
 from typing import Literal
 
 from obn_dist.report.style import FONT_SIZE, INK, LINE_HEIGHT
@@ -161,11 +160,11 @@ def short_labels(names: Sequence[str], characters: int, lines: int = 1) -> list[
     return [shorten(f"{position}. {name}") for position, name in enumerate(names, 1)]
 
 
-def without_opening(names: Sequence[str]) -> list[str]:
-    """Without the words that all begin with, if those are many."""
-    opening = commonprefix(list(names)).rfind(" ") + 1
-    can_go = len(names) > 1 and _LONG_STEM <= opening < min(map(len, names))
-    return [f"…{name[opening:]}" if can_go else name for name in names]
+def under_heading(names: Sequence[str], heading: str) -> list[str]:
+    """The names, without an opening that only repeats a long heading."""
+    if len(heading) < _LONG_STEM or not all(name.startswith(heading) and name != heading for name in names):
+        return list(names)
+    return [f"…{name.removeprefix(heading).lstrip(' :-–_.')}" for name in names]
 
 
 def _without_stems(names: Sequence[str]) -> dict[str, str]:

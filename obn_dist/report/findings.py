@@ -1,11 +1,7 @@
 """What was found, in sentences that the page and the terminal share."""
 
-from collections.abc import Sequence
-
 from obn_dist.analysis.record import Analysis
-from obn_dist.report.wording import comparison, counted
-
-_ENOUGH_RESAMPLES = 100
+from obn_dist.report.wording import comparison
 
 
 def hidden_sentences(analysis: Analysis) -> list[str]:
@@ -24,13 +20,3 @@ def hidden_sentences(analysis: Analysis) -> list[str]:
             f"of the items alone{pooled}. The score weighs fit against complexity, and 10 points is a clear difference."
         )
     return sentences
-
-
-def cautions(analyses: Sequence[Analysis], notices: Sequence[str]) -> list[str]:
-    """What a reader should know before the findings. The columns left out have a list of their own."""
-    resamples, sentences = analyses[0].settings.bootstrap, []
-    if not resamples:
-        sentences.append("The analysis was not repeated on resampled data, so nothing says how stable it is.")
-    elif resamples < _ENOUGH_RESAMPLES:
-        sentences.append(f"With only {counted(resamples, 'resample')}, the strengths and intervals are rough.")
-    return [*sentences, *(notice for notice in notices if not notice.startswith("Left out ("))]

@@ -12,7 +12,7 @@ import pandas as pd
 
 from obn_dist.arrays import Floats, Ints
 from obn_dist.report.cast import COVARIATES, Cast
-from obn_dist.report.drawing import short_labels, widest, without_opening
+from obn_dist.report.drawing import short_labels, under_heading, widest
 from obn_dist.report.embedding import embed, partition, spread
 from obn_dist.report.rings import reorder, ring
 from obn_dist.report.style import FONT_SIZE, LINE_HEIGHT
@@ -74,10 +74,12 @@ def _homes(cast: Cast) -> list[Box]:
 
 def _labels(cast: Cast, homes: Sequence[Box]) -> list[list[str]]:
     """A shortened name need only tell its item from the others in its box."""
-    labels = {}
+    labels: dict[str, list[str]] = {}
     for box in set(homes):
         names = [item.name for item, home in zip(cast.items, homes, strict=False) if home == box]
-        labels |= dict(zip(names, short_labels(without_opening(names), characters=20, lines=3), strict=True))
+        labels |= dict(
+            zip(names, short_labels(under_heading(names, box.trait or box.group), characters=20, lines=3), strict=True)
+        )
     # A line for each word keeps a trait narrow, and so its ring small.
     for trait, label in zip(cast.traits, short_labels(list(cast.traits), characters=18, lines=4), strict=True):
         words = " ".join(label).split()

@@ -124,12 +124,11 @@ def _continuous(analysis: Analysis) -> Iterator[str]:
         )
 
 
-def missing_answers(analyses: Sequence[Analysis]) -> str:
+def missing_answers(analyses: Sequence[Analysis], how: str = "filled in from the other answers") -> str:
     """How much was imputed or dropped. Results of format 1 did not keep the share."""
     settings, used = analyses[0].settings, _total(analyses, "rows_used")
     if settings.missing == "drop":
         return "Respondents with any missing answer were left out."
-    how = f"imputed from an ordinal model{', afresh in each resample' if settings.bootstrap else ''}"
     if any("missing" not in analysis.summary for analysis in analyses):
         return f"Any missing answers were {how}."
     share = sum(own.summary["missing"]["share"] * own.summary["rows_used"] for own in analyses) / used
@@ -143,7 +142,8 @@ def _gaps(analyses: Sequence[Analysis]) -> Iterator[str]:
     read, used = _total(analyses, "rows_read"), _total(analyses, "rows_used")
     if read > used:
         yield f"That is after leaving out {read - used:,} of {read:,} rows ({percent(1 - used / read)})."
-    yield missing_answers(analyses)
+    afresh = ", afresh in each resample" if analyses[0].settings.bootstrap else ""
+    yield missing_answers(analyses, f"imputed from an ordinal model{afresh}")
 
 
 def _design(analyses: Sequence[Analysis]) -> str:

@@ -16,7 +16,7 @@ from obn_dist.catalogue import METHODS
 from obn_dist.report import tables, wording
 from obn_dist.report.cast import Cast, with_traits
 from obn_dist.report.effects import effect_rows, page_effects
-from obn_dist.report.findings import cautions, hidden_sentences
+from obn_dist.report.findings import hidden_sentences
 from obn_dist.report.groups import compared
 from obn_dist.report.layout import arrange
 from obn_dist.report.legend import draw_legend, legend_entries
@@ -155,7 +155,8 @@ def _page(
         "track_record": rule_and_track_record(first.evidence)[1],
         "hidden": hidden_sentences(first),
         "missing": missing_answers(analyses),
-        "cautions": cautions(analyses, content["notices"]),
+        # The columns left out have a list of their own.
+        "cautions": [notice for notice in content["notices"] if not notice.startswith("Left out (")],
         "methods": describe(analyses, chosen.rule, content.get("tested", False)),
         "settings": tables.settings_rows(first),
         "data": {

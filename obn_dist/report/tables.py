@@ -14,7 +14,7 @@ from obn_dist.analysis.record import Analysis
 from obn_dist.analysis.verdicts import PLAIN_ARROWS
 from obn_dist.files import spreadsheet_text
 from obn_dist.report.cast import Cast, best_loadings
-from obn_dist.report.drawing import without_opening
+from obn_dist.report.drawing import under_heading
 from obn_dist.report.layout import boxed_groups
 from obn_dist.report.wording import estimate, number
 from obn_dist.survey.items import Item, describe_level
@@ -120,12 +120,6 @@ def answers(item: Item) -> str:
     return listed if item.ordered else f"{listed} (unordered)"
 
 
-def _under(trait: Record) -> list[str]:
-    """Its items' names, without an opening that only repeats the trait's."""
-    names = trait["items"]
-    return without_opening(names) if all(name.startswith(trait["name"]) for name in names) else names
-
-
 def trait_records(analysis: Analysis) -> list[Record]:
     """The summary's traits, each with a `rows` of its items."""
     loadings, questions = best_loadings(analysis), {item.name: item.text for item in analysis.items}
@@ -145,7 +139,7 @@ def trait_records(analysis: Analysis) -> list[Record]:
                     "Loading": main[item],
                     "Also loads on": "; ".join(others[item]),
                 }
-                for item, label in zip(trait["items"], _under(trait), strict=True)
+                for item, label in zip(trait["items"], under_heading(trait["items"], trait["name"]), strict=True)
             ]
         }
         for trait in analysis.summary.get("traits", ())

@@ -95,4 +95,4 @@ def test_a_result_of_the_first_release_states_the_rule_that_it_was_judged_by():
     result = obn_dist.load(Path(__file__).parents[1] / "results" / "format_1_answers" / "gaps")
     assert RULE not in describe([result], "").paragraph
     assert RULE in described().paragraph
-    assert "0.1.0" in result.page().partition("About the data")[0]
+    assert "0.1.0" in result.page().partition("<h2>")[0]
