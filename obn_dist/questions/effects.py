@@ -128,6 +128,7 @@ class _Question:
             [self._cause],
             self._outcome.without(self._cause),
             lambda one: self._contrasts(Response(one, self._outcome)).values[:, -1],
+            len(self._outcome.nodes),
         )
         self._values: list[Floats] = []
         self._errors: list[float] = []

@@ -25,7 +25,7 @@ from obn_dist.survey.items import Item, Trait
 _FARTHEST_VALUE = 5
 _FEW_REPLICATES = 100
 _COMPARING = Effort(cells=0, draws=5_000)
-_SLIGHT_SHARE, _SLIGHT_DIFFERENCE = 0.25, 0.01
+_SLIGHT_SHARE, _SLIGHT_DIFFERENCE = 0.25, 0.02
 """Directions do not decide an answer that they change by less than this share of it, or by less than this much."""
 
 
@@ -74,12 +74,12 @@ class Ensemble:
             yield Inference(network, effort, self._noise, index)
 
     def identified(
-        self, causes: Collection[int], outcomes: Iterable[int], change: Callable[[Inference], Floats]
+        self, causes: Collection[int], outcomes: Iterable[int], change: Callable[[Inference], Floats], parts: int = 1
     ) -> tuple[Inference, list[str]]:
         """The best network in a form that can say what setting the causes does, and what must be said about that.
 
         Slight cross-loadings put an undirected edge among traits on the way to most items. So the `change` is worked
-        out under several directions, and refused only if they disagree.
+        out under several directions, and refused only if they disagree. It is a sum over `parts` items.
         """
         if not (edge := self.best.deciding_edge(causes, outcomes)):
             return self.best, []
@@ -93,7 +93,7 @@ class Ensemble:
         networks = self._extreme_directions(causes)
         changes = np.array([change(Inference(network, _COMPARING, self._noise)) for network in networks])
         doubt = np.ptp(changes, axis=0).max()
-        if doubt > max(_SLIGHT_SHARE * np.abs(changes).max(), _SLIGHT_DIFFERENCE):
+        if doubt > max(_SLIGHT_SHARE * np.abs(changes).max(), _SLIGHT_DIFFERENCE * parts):
             raise UnidentifiedError(
                 f"The answer depends on the direction between the traits {one!r} and {other!r}, which answers "
                 f"cannot tell: it differs by up to {doubt:.2g}. "

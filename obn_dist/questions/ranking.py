@@ -50,7 +50,10 @@ def rank(analysis: Analysis, outcome: str, replicates: int | None = None) -> pd.
     def in_best(cause: int) -> tuple[float, float, list[tuple[str, str, str]]]:
         with suppress(UnidentifiedError):
             own, _ = ensemble.identified(
-                [cause], target.without(cause), lambda one: np.array(change(Response(one, target), cause)[:1])
+                [cause],
+                target.without(cause),
+                lambda one: np.array(change(Response(one, target), cause)[:1]),
+                len(target.nodes),
             )
             value, error, _ = change(best if own is ensemble.best else Response(own, target), cause)
             return value, error, ensemble.route(own, [cause], target.nodes)
