@@ -54,7 +54,7 @@ class Replies:
 
 
 @contextmanager
-def _job_process(order: dict[str, Any], cores: int) -> Iterator[tuple[BaseProcess, Line]]:
+def _job_process(order: dict[str, Any], cores: int, cancel: threading.Event) -> Iterator[tuple[BaseProcess, Line]]:
     ours, theirs = _PROCESSES.Pipe()
     process = _PROCESSES.Process(target=execution.main, args=(order, theirs, cores))
     with theirs:
@@ -64,7 +64,11 @@ def _job_process(order: dict[str, Any], cores: int) -> Iterator[tuple[BaseProces
     finally:
         # Not process.kill(), which takes the job for ended if the template has died.
         with suppress(psutil.NoSuchProcess):
-            psutil.Process(process.pid).kill()
+            job = psutil.Process(process.pid)
+            # A reader that a damaged file has hung would not notice that its job is gone.
+            for member in [job, *(job.children(recursive=True) if cancel.is_set() else ())]:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
         process.join()
 
 
@@ -89,7 +93,7 @@ def _last_reply(line: Line, lender: Lender, cancel: threading.Event, job_id: str
 
 
 def _outcome(order: dict[str, Any], cluster: Cluster, cancel: threading.Event, replies: Replies) -> Reply:
-    with _job_process(order, cluster.cores) as (process, line):
+    with _job_process(order, cluster.cores, cancel) as (process, line):
         lender = Lender(cluster, order["user"], line)
         try:
             reply = _last_reply(line, lender, cancel, order["id"], replies)
