@@ -13,7 +13,7 @@ from obn_dist.survey.items import Item
 VERDICTS = {
     "weak": "at most half of the resamples join the pair",
     "suspect": "a shared hidden cause fits better, or neither direction fits",
-    "assumed": "the constraints fix the direction",
+    "assumed": "the cause is a covariate, or the constraints fix the direction",
     "directed": "the resamples agree on the direction, and it clearly beats a shared hidden cause",
     "undetermined": "the pair is joined, but the data do not settle the direction",
     "reverse": "the opposite arrow is the directed one",

@@ -144,7 +144,11 @@ class Ensemble:
                 f"Give a number from -{_FARTHEST_VALUE} to {_FARTHEST_VALUE} (got {level!r})."
             )
         position = self.items[item].position(level)
-        if not self.fitted.network.present(item)[position]:
+        present = self.fitted.network.present(item)
+        if self.items[item].continuous:  # A group need not have every value of the grid.
+            distances = abs(np.array(self.items[item].levels, dtype=float) - float(self.items[item].levels[position]))
+            return int(np.where(present, distances, np.inf).argmin())
+        if not present[position]:
             raise InputError(f"Nobody gave {self.items[item].name!r} the answer {level!r}. Choose another level.")
         return position
 

@@ -81,6 +81,7 @@ def query(
         raise InputError(
             f"{ensemble.nodes[min(twice)].name!r} is named twice. An item is the target, or given, or set by do."
         )
+    seen = _at_nearest_profile(ensemble, seen)
     network, notices = ensemble.identified(
         forced,
         [asked, *seen],
@@ -100,7 +101,7 @@ def query(
         if node not in ensemble.continuous and items[node].continuous:
             nearest = items[node].levels[(seen | forced)[node]]
             if nearest != identity(value):
-                notices.append(f"{name} = {value} is taken as {nearest}, the nearest value of its grid.")
+                notices.append(f"{name} = {value} is taken as {nearest}, the nearest value that the result has.")
     if lacking := len(estimates) - counts[0]:
         notices.append(
             f"{lacking} of {len(estimates)} replicates lack a named level and are left out of the intervals."
@@ -129,6 +130,19 @@ def query(
         best.error,
         tuple(notices),
     )
+
+
+def _at_nearest_profile(ensemble: Ensemble, seen: Conditions) -> Conditions:
+    """Covariates occur only in the combinations that were observed, so continuous ones move to the nearest of those."""
+    profiles = ensemble.fitted.network.profiles
+    distances, moving = np.zeros(len(profiles.shares)), {}
+    for node, codes in zip(profiles.nodes, profiles.codes, strict=True):
+        if node in seen and (scale := ensemble.scale(node)):
+            grid, moving[node] = np.array(ensemble.items[node].levels, dtype=float), codes
+            distances += ((grid[codes] - grid[seen[node]]) / (scale.deviation or 1)) ** 2
+        elif node in seen:
+            distances[codes != seen[node]] = np.inf
+    return {**seen, **{node: int(codes[distances.argmin()]) for node, codes in moving.items()}}
 
 
 def _reported(ensemble: Ensemble, target: int, values: Floats) -> Floats:

@@ -66,6 +66,14 @@ def test_a_continuous_outcome_changes_in_its_own_units_and_a_covariate_is_no_out
         result.effect("a", "age")
 
 
+def test_a_query_moves_to_the_nearest_covariates_that_anybody_has(data):
+    split = data.dropna().assign(pupil=lambda own: own["age"] < 30)
+    result = obn_dist.learn(split, columns="a,b", covariates="age,pupil", traits="none", bootstrap=0, **QUICK)
+    answer = result.query("a", {"age": 50, "pupil": result.items[-1].levels[1]})
+    assert answer.given["age"] == pytest.approx(30, abs=1)
+    assert any("age = 50 is taken as" in notice for notice in answer.notices)
+
+
 def test_samples_resemble_the_survey_and_can_be_read_again(data, result):
     drawn = result.fitted.sample(3000)
     np.testing.assert_allclose(drawn[["age", "bmi"]].describe()[1:3], data[["age", "bmi"]].describe()[1:3], rtol=0.04)
