@@ -80,7 +80,7 @@ def test_a_full_disk_at_any_write_loses_nothing_and_damages_nothing(tmp_path, un
 
         out = tmp_path / failing
         learn(out, bootstrap=10)
-        with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        with monkeypatch.context() as patch, pytest.raises(InputError, match=f"{failing}: its disk is full.*continues"):
             patch.setattr(Folder, "writing", failing_disk)
             learn(out, bootstrap=30)
         assert not (out / "summary.json").exists() or len(obn_dist.load(out).replicates) == 10
