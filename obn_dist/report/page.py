@@ -140,6 +140,7 @@ def _page(
         "method": METHODS[first.settings.method],
         "grouping": first.settings.grouping_name,
         "cast": networks.cast,
+        "covariates": [item.name for item in networks.cast.items if item.covariate],
         "chosen": chosen,
         "slider": slider,
         "shown": [link for link in networks.links if not slider or link["value"] > slider["at"]],

@@ -7,6 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
@@ -315,6 +316,20 @@ def test_a_real_result_has_every_section_and_awkward_names_stay_text(visit):
     assert "(SE " in page.inner_text("#details")
     assert (page.locator("script").count(), page.locator("b").count()) == (2, 0)
     assert page.pdf().startswith(b"%PDF")
+
+
+def test_a_covariate_stands_on_top_and_its_effect_on_a_trait_is_given(visit):
+    truth, _ = questionnaire()
+    noise = np.random.default_rng(0).normal(size=len(truth.data))
+    data = truth.data.filter(regex="^A").assign(years=(40 + 8 * (truth.trait_values["A"] + noise)).round())
+    page = visit(obn_dist.learn(data, covariates="years", traits=1, bootstrap=0, workers=1).page())
+    assert "5 survey items" in page.inner_text("h1")
+    assert "never effects: years." in words(page, "#findings")
+    assert "assumed: years → A" in words(page, "#findings")
+    assert "As covariates, years" in words(page, "#paragraph")
+    assert page.locator("#effects h3").first.inner_text() == "years → A"
+    tops = [drawn.bounding_box()["y"] for drawn in page.locator(".node").all()]
+    assert node(page, "years").bounding_box()["y"] == min(tops)
 
 
 def test_every_label_fits_its_outline(visit):
