@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from statistics import NormalDist, median
 
+from obn_dist.reading.names import stem
 from obn_dist.reading.off_scale import is_cliff
 from obn_dist.reading.patterns import trend
 from obn_dist.reading.scale import Scale, Step
@@ -108,7 +109,7 @@ def _judge(pools: list[list[_End]], items: Sequence[Scale]) -> list[_End]:
             other.labels[0] == first.labels[0] and set(other.labels[1:]).isdisjoint(first.labels[1:])
             for other, *_ in pools
         )
-        hinted = (first.is_customary and _is_abrupt(pool)) or (
+        hinted = (first.is_customary and _is_abrupt(pool) and not _lacks_higher_levels(pool, items)) or (
             outer < 1.2 * edge and (first.looks_odd or ends_other_scales)
         )
         found = trend([(end.scale, end.steps[0].code) for end in pool], _nearest(first.scale, items))
@@ -134,6 +135,18 @@ def _is_abrupt(pool: list[_End]) -> bool:
         return is_cliff(outer, edge, inner, steepness=25)
     first, second, third = (NormalDist().inv_cdf(size / total) for size in accumulate((outer + 1, edge - 1, inner)))
     return second - first > 1.3 * (third - second)
+
+
+def _lacks_higher_levels(pool: list[_End], items: Sequence[Scale]) -> bool:
+    """Whether most items of the same name go on beyond this top, which is then just where the answers ran out."""
+    first, own = pool[0], {end.scale for end in pool}
+    if first.is_low or first.scale.has_words:
+        return False
+    family, top = stem(first.scale.column.name), max(first.scale.numbers)
+    tops = [
+        item.steps[-1].code for item in items if item not in own and item.steps and stem(item.column.name) == family
+    ]
+    return sum(not isinstance(code, str) and top < code <= top + 4 for code in tops) > len(pool)
 
 
 def _is_even(pool: list[_End]) -> bool:

@@ -162,6 +162,8 @@ def _is_thin_tail(value: float, counts: Counts, mates: Sequence[Counts]) -> bool
     if value < 0:
         middle, below = counts.get(0, 0), counts.get(-1, 0) + 2
         gradual = middle <= (8 if middle <= counts.get(1, 0) + _SPARSE else 3) * below
+        # A bell: each step down from the middle has far fewer answers than the one before.
+        gradual |= 0 < 5 * pooled[-2] <= pooled[-1] and pooled[0] * pooled[-2] <= pooled[-1] ** 2
         return gradual and pooled[0] > 0 and value in core(pooled)
     edge = max((level for level in counts if level < value), default=value)
     if value % 1 or value > 2 * _LONGEST_RATING or counts[value] > _SPARSE or counts[edge] > 4 * _SPARSE:

@@ -14,7 +14,7 @@ import pytest
 import obn_dist
 from obn_dist import InputError
 from obn_dist.reading import table as limits
-from obn_dist.reading.readers import packed, statistical
+from obn_dist.reading.readers import native, packed, statistical
 from tests.reading.tables import AGREEMENT, battery, levels, load
 
 CLEAN = battery().mask(np.random.default_rng(1).random((200, 4)) < 0.05)
@@ -322,6 +322,18 @@ def test_an_impossible_date_spoils_only_its_column(tmp_path, ending, kind, odd):
     write = {"sav": pyreadstat.write_sav, "dta": pyreadstat.write_dta}[ending]
     write(CLEAN.assign(q5=[odd] + [1.0] * 199), tmp_path / f"a.{ending}", variable_format={"q5": kind})
     assert load(tmp_path / f"a.{ending}").left_out == {"q5": "a date"}
+
+
+def test_a_large_file_of_spss_is_read_like_a_small_one(tmp_path, monkeypatch):
+    frame = CLEAN.assign(w=np.linspace(1, 2, 200), town=["Ulm", "Kiel"] * 100, day=pd.Timestamp("2024-01-02"))
+    small = load(path := saved(tmp_path, "sav", frame), weights="w")
+    monkeypatch.setattr(
+        statistical, "isolated", lambda function, *arguments, **options: function(*arguments, **options)
+    )
+    monkeypatch.setattr(native, "_BYTES_WORTH_PANDAS", 0)
+    large = load(path, weights="w")
+    assert (large.left_out, large.design.fingerprint()) == (small.left_out, small.design.fingerprint())
+    np.testing.assert_array_equal(large.codes, CODES)
 
 
 def test_hidden_sheets_and_formatted_empty_cells_are_passed_over(tmp_path):

@@ -7,20 +7,29 @@ from typing import Any
 
 from obn_dist.errors import InputError, listed
 
+_BYTES_WORTH_PANDAS = 2**24
+"""pyreadstat fills a frame faster than lists, but pandas takes long to import."""
+
 
 def statistical_file(path: Path, reader: str, **options: Any) -> tuple[dict[str, Any], SimpleNamespace]:
     """The columns and the metadata from one of pyreadstat's readers. Numbers come as arrays."""
     import numpy as np
     import pyreadstat
 
-    columns, about = getattr(pyreadstat, reader)(path, output_format="dict", **options)
+    is_large = path.stat().st_size > _BYTES_WORTH_PANDAS and not options.get("metadataonly")
+    table, about = getattr(pyreadstat, reader)(path, output_format="pandas" if is_large else "dict", **options)
+    columns = dict(table.items())
     for name, cells in columns.items():
-        if isinstance(next((cell for cell in cells if cell is not None), None), int | float):
+        if is_large and cells.dtype.kind == "f":
+            numbers = cells.to_numpy()
+        elif not is_large and isinstance(next((cell for cell in cells if cell is not None), None), int | float):
             numbers = np.fromiter(cells, np.float64, len(cells))
-            with np.errstate(invalid="ignore"):
-                gaps, codes = np.isnan(numbers), numbers.astype(np.int8)
-            # Codes cross the pipe in a quarter of the bytes.
-            columns[name] = np.ma.array(codes, mask=gaps) if ((codes == numbers) | gaps).all() else numbers
+        else:
+            continue
+        with np.errstate(invalid="ignore"):
+            gaps, codes = np.isnan(numbers), numbers.astype(np.int8)
+        # Codes cross the pipe in a quarter of the bytes.
+        columns[name] = np.ma.array(codes, mask=gaps) if ((codes == numbers) | gaps).all() else numbers
     return columns, SimpleNamespace(**vars(about), dates=set())
 
 
