@@ -73,17 +73,20 @@ class _End:
 def doubtful_ends(items: Sequence[Scale]) -> dict[Scale, list[Level]]:
     """Items with the same end are judged together. Behind one doubtful level there may be another."""
     ordered = sorted((item for item in items if item.is_ordered), key=lambda item: item.column.name)
-    found: dict[Scale, list[Level]] = defaultdict(list)
-    for attempt in range(_MOST_IN_A_ROW):
+    found: dict[Scale, list[Level]] = {}
+    passed: dict[Scale, list[Level]] = {item: [] for item in ordered}
+    for _ in range(_MOST_IN_A_ROW):
         pools = defaultdict(list)
-        for item in ordered if attempt == 0 else list(found):
-            for end in _ends(item, found.get(item, [])):
+        for item, without in passed.items():
+            for end in _ends(item, without):
                 pools[end.is_low, *end.labels[:2], end.labels[-1]].append(end)
-        doubtful = _judge(list(pools.values()), ordered)
-        for end in doubtful:
-            found[end.scale].append(end.steps[0].code)
-        if not doubtful:
-            break
+        doubtful, unproven = _judge(list(pools.values()), ordered)
+        # A 9 may be too rare to judge, and then shares the verdict on the 8 before it.
+        behind = [end for end in unproven if not end.is_low and end.labels[0] in ("8", "9")]
+        passed = {end.scale: passed[end.scale] for end in (*doubtful, *behind)}
+        for end in (*doubtful, *behind):
+            passed[end.scale].append(end.steps[0].code)
+        found |= {end.scale: list(passed[end.scale]) for end in doubtful}
     return found
 
 
@@ -97,8 +100,11 @@ def _ends(item: Scale, without: list[Level]) -> Iterator[_End]:
         yield _End(item, steps[::-1], labels[::-1], is_low=False)
 
 
-def _judge(pools: list[list[_End]], items: Sequence[Scale]) -> list[_End]:
-    """Counts or labels raise a doubt unless the other answers dispel it. Those alone can raise one too."""
+def _judge(pools: list[list[_End]], items: Sequence[Scale]) -> tuple[list[_End], list[_End]]:
+    """The ends in doubt, and the rare ones that nothing bears out.
+
+    Counts or labels raise a doubt unless the other answers dispel it. Those alone can raise one too.
+    """
     # Where most items have many answers at an end, it is a level in the others too.
     pools = [ends for pool in pools if 2 * len(ends := [end for end in pool if end.is_open]) > len(pool)]
     doubtful, undecided = [], []
@@ -122,7 +128,8 @@ def _judge(pools: list[list[_End]], items: Sequence[Scale]) -> list[_End]:
             undecided += pool
     # A code that is in doubt in one set of questions is so in the next.
     codes = {(end.is_low, end.labels[0]) for end in doubtful}
-    return doubtful + [end for end in undecided if (end.is_low, end.labels[0]) in codes]
+    doubtful += [end for end in undecided if (end.is_low, end.labels[0]) in codes]
+    return doubtful, [end for end in undecided if (end.is_low, end.labels[0]) not in codes]
 
 
 def _is_abrupt(pool: list[_End]) -> bool:

@@ -187,7 +187,8 @@ def _settling_option(inventory: Inventory, doubts: dict[Scale, Doubt]) -> str:
         for scale, doubt in doubts.items()
     )
     harmless = suspects.isdisjoint(value for own in steps for step in own for value in step.values)
-    if not (only_gaps and harmless and 0 < len(suspects) <= _MOST_CODES) or "," in "".join(map(str, suspects)):
+    spelled = "".join(map(str, suspects))
+    if not (only_gaps and harmless and 0 < len(suspects) <= _MOST_CODES) or "," in spelled or not spelled.isprintable():
         return ""
     given = inventory.settings.missing_codes
     codes = ",".join([*given, *map(str, sorted(suspects, key=lambda value: (isinstance(value, str), value)))])

@@ -215,3 +215,9 @@ def test_a_users_own_words(tmp_path):
     environment = os.environ | {"OBN_WORDS": "words.toml"}
     shown = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert shown.stdout.strip() == str(tuple(ESTONIAN))
+
+
+def test_a_rarer_code_does_not_hide_the_one_before_it():
+    short = with_non_answers(with_non_answers(related(range(1, 8), 3, prefix="a"), 8, 0.03), 9, 0.01, seed=1)
+    survey = settled(short.join(related(range(11), 4, prefix="b", seed=3)))
+    assert list(levels(survey).values()) == [tuple(range(1, 8))] * 3 + [tuple(range(11))] * 4

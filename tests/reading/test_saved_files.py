@@ -134,6 +134,13 @@ def test_qualtrics(tmp_path, frame, ids):
     np.testing.assert_array_equal(survey.codes, load(battery()).codes)
 
 
+def test_qualtrics_with_a_column_added_by_hand(tmp_path):
+    imports = ",".join(f'"{{""ImportId"":""QID{at}""}}"' for at in range(4))
+    head, body = WORDS.assign(note="").to_csv(index=False).split("\n", 1)
+    (tmp_path / "a.csv").write_text(f"{head}\nSleep,Eat,Rest,Play,\n{imports},\n{body}")
+    np.testing.assert_array_equal(load(tmp_path / "a.csv").codes, load(WORDS).codes)
+
+
 def test_surveymonkey(tmp_path):
     head = "Respondent ID,How do you feel?,,,I am content\n,Calm,Rested,Fit,Response\n"
     (tmp_path / "a.csv").write_text(head + WORDS.to_csv(header=False))
@@ -193,6 +200,7 @@ def test_surveymonkey_with_one_column_per_answer(tmp_path, numeric):
         )
         for at, codes in enumerate(frame.to_numpy().tolist())
     ]
+    body[:20] = [line.replace("So-so", " so-so") for line in body[:20]]
     (tmp_path / "a.csv").write_text("\n".join([*head, *body]))
     survey = load(tmp_path / "a.csv", columns="How did you sleep?: Monday,How did you sleep?: Friday - late,And today?")
     assert {item.labels for item in survey.items} == {words}

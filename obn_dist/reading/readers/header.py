@@ -8,10 +8,10 @@ from statistics import mode
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from obn_dist.arrays import Flags
 from obn_dist.errors import InputError
+from obn_dist.reading.column import Column
 from obn_dist.reading.table import Notes, Table
 from obn_dist.reading.wording import certain_ranks, is_non_answer
 from obn_dist.survey.cells import Level, fold, identity, is_number, read_cell, tidy
@@ -24,6 +24,7 @@ _SURVEYMONKEY_FILLERS = ("Response", "Open-Ended Response")
 _MOST_TITLE_CELLS = 3
 _MOST_FOOTER_ROWS = 10
 _MOST_CLOSED_ANSWERS = 20
+_MOST_SPELLINGS = 6
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "sd")
 
 Row = Sequence[str]
@@ -56,11 +57,11 @@ def find_header(first_rows: Sequence[Row], title: str) -> Header:
         # R's write.table gives its row names no heading.
         names = ["", *names]
 
-    extra = next((at + 1 for at, row in enumerate(below[:2]) if row[-1].startswith(_QUALTRICS_IDS)), 0)
+    extra = next((at + 1 for at, row in enumerate(below[:2]) if _holds_import_ids(row)), 0)
     if not extra and below and _is_second_header(names, below[0], below[1:]):
         extra = 1
     notes, parts = {}, {}
-    if extra and not below[0][-1].startswith(_QUALTRICS_IDS):
+    if extra and not _holds_import_ids(below[0]):
         if _spans_questions(names, below[0]):
             parts = _parts(names, [tidy(cell) for cell in below[0]])
             names = [
@@ -76,6 +77,10 @@ def find_header(first_rows: Sequence[Row], title: str) -> Header:
     if extra:
         notices.append(f"The header has {extra + 1} rows.")
     return Header(names, notes, filled[top + extra][0] + 1, tuple(notices), parts)
+
+
+def _holds_import_ids(row: Row) -> bool:
+    return any(cell.startswith(_QUALTRICS_IDS) for cell in row)
 
 
 def is_footnote(row: Row) -> bool:
@@ -198,13 +203,16 @@ def _condensed(table: Table, parts: dict[int, tuple[str, str]]) -> Table:
     data = table.data
     ticks: defaultdict[str, dict[int, tuple[Level, str, Flags]]] = defaultdict(dict)
     for at, (question, part) in parts.items():
-        distinct = data.column(at).unique() if at < data.num_columns else pa.array([])
-        filled = [cell for cell in distinct[:4].to_pylist() if read_cell(cell) is not None]
-        if len(filled) == 1 and len(distinct) <= 3 and (value := read_cell(filled[0])) is not None:
-            label = value if isinstance(value, str) else part.rpartition(" - ")[2]
-            if part.endswith(label):
-                rows = pc.equal(data.column(at), filled[0]).fill_null(False).to_numpy()
-                ticks[_joined(question, part.removesuffix(label).removesuffix(" - "))][at] = (value, label, rows)
+        if at >= data.num_columns or len(data.column(at).unique()) > _MOST_SPELLINGS:
+            continue
+        column = Column(part, data.column(at), Notes())
+        if column.holds_dates or not column.counts:
+            continue
+        value = max(column.counts, key=column.counts.__getitem__)
+        label = value if isinstance(value, str) else part.rpartition(" - ")[2]
+        if fold(part).endswith(fold(label)) and (isinstance(value, str) or len(column.counts) == 1):
+            name = _joined(question, part[: len(part) - len(label)].removesuffix(" - "))
+            ticks[name][at] = (value, label, column.rows_with(column.counts))
 
     columns = {at: (name, data.column(at), Notes()) for at, name in enumerate(data.column_names)}
     for name, members in ticks.items():
