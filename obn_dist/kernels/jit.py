@@ -38,6 +38,10 @@ def cache_root() -> Path:
         root.mkdir(parents=True, exist_ok=True)
     if os.access(root, os.W_OK):
         return root
+    if sys.platform == "win32":  # There, each account has a temporary folder of its own.
+        root = Path(tempfile.gettempdir(), "obn_dist")
+        root.mkdir(exist_ok=True)
+        return root
     # Service accounts often have no home. Cached code is executed, so the folder must be nobody else's.
     root = Path(tempfile.gettempdir(), f"obn_dist-{os.getuid()}")
     root.mkdir(mode=0o700, exist_ok=True)

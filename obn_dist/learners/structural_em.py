@@ -40,6 +40,8 @@ class Scored(NamedTuple):
     score: float
     """The marginal deviance plus the criterion's penalty."""
     aic: float
+    price: float
+    """What the criterion charges for one parameter."""
 
 
 @cache
@@ -221,7 +223,8 @@ class StructuralEM:
             -2 * found.log_likelihoods @ self._sample.weights,
             self._network(found.means**2 @ self._shares),
         )
-        return Scored(network, float(deviance + self._penalty(self._prices)), float(deviance + self._penalty(_AIC)))
+        score, aic = (float(deviance + self._penalty(prices)) for prices in (self._prices, _AIC))
+        return Scored(network, score, aic, self._prices.per_threshold)
 
     def _penalty(self, prices: Prices) -> float:
         arrows, hidden, terms = self._model.arrows, len(self._modes), self._drawn.terms

@@ -40,6 +40,8 @@ _RESTARTS_PER_ROUND = 5
 """In a resample. Further rounds of the order search would mostly fit the noise of one draw."""
 _STIFF = 4
 _CLEAR_AIC = 4
+_WIDE_WIN = 8
+"""In prices of a parameter."""
 _score = attrgetter("score")
 _TRIAL_DRAWS, _REPLICATE_DRAWS, _FINAL_DRAWS = 16, 2, 128
 
@@ -172,8 +174,9 @@ def _trials(starts: Sequence[Network | _Fresh]) -> Plan[list[Scored]]:
 
 
 def _pays(richer: Scored, simpler: Scored) -> bool:
-    """A trait is cheaper than the arrows that it can mimic, so it must also win where parameters cost little."""
-    return richer.score < simpler.score and richer.aic < simpler.aic - _CLEAR_AIC
+    """A trait is cheaper than the arrows that it can mimic, so a narrow win must be repeated under AIC."""
+    gain = simpler.score - richer.score
+    return gain > _WIDE_WIN * richer.price or (gain > 0 and simpler.aic - richer.aic > _CLEAR_AIC)
 
 
 def _unsound(network: Network, settings: Settings) -> list[int]:

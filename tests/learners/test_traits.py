@@ -167,3 +167,9 @@ def test_case_dropping_keeps_the_traits_and_so_the_few_arrows():
     found = obn_dist.stability(truth().data, drop=0.25, subsamples=3, workers=1, progress=False)
     assert arrows(found.edges) == arrows(truth().edges)
     assert found.edges["strength"].min() == 1
+
+
+@pytest.mark.parametrize("scales", ["C", "ACN"])
+def test_a_short_real_scale_is_a_trait_though_arrows_could_fit_it_closer(shared, scales):
+    traits = learn(shared / "data/bfi.csv", columns=[f"{scale}?" for scale in scales]).summary["traits"]
+    assert [trait["name"] for trait in traits] == list(scales)
