@@ -177,13 +177,11 @@ def power():
 
 def means():
     heading("Traits 0.5 apart, 100 surveys", "Mean estimate", "Intervals that hold 0.5")
-    own = []
-    for seed in range(20):
-        truth, rng = obn_dist.simulate("traits", seed=seed), np.random.default_rng(seed)
-        for _ in range(5):
-            (found,) = _tests([stacked(drawn(truth, 300, rng), drawn(truth, 700, rng, trait_means=0.5))])
-            own += found.summary["trait_means"]
-    table = pd.DataFrame(own)
+
+    def apart(truth, rng):
+        return lambda: stacked(drawn(truth, 300, rng), drawn(truth, 700, rng, trait_means=0.5))
+
+    table = pd.DataFrame(own for one in _from_models("traits", apart, 100) for own in one.summary["trait_means"])
     # A trait whose items are mostly reversed is turned round.
     ends = table[["lower", "upper"]].mul(np.sign(table["difference"]), axis=0)
     covered = ((ends.min(axis=1) < 0.5) & (ends.max(axis=1) > 0.5)).mean()
@@ -193,7 +191,7 @@ def means():
 
 def cost():
     heading("bfi by gender, one core", "Whole run, s", "Tests, s")
-    for options in ({}, {"bootstrap": 0}, {"bootstrap": 0, "traits": "none"}):
+    for options in ({"bootstrap": 0}, {"bootstrap": 0, "traits": "none"}, {}):
         start = time.perf_counter()
         result = obn_dist.learn(public_file("bfi"), by="gender", workers=1, progress=False, **options)
         whole, tests = time.perf_counter() - start, result.summary["timings"]["tests_s"]
