@@ -191,4 +191,5 @@ def _print_json(content: dict[str, Any]) -> None:
 
 
 def _level_text(item: Item, level: Level) -> str:
-    return describe_level(level, item.labels[item.levels.index(level)])
+    at = item.levels.index(level)  # In a column with fractions, a table has turned 10 into 10.0.
+    return describe_level(item.levels[at], item.labels[at])

@@ -18,19 +18,24 @@ def _answers(names):
 
 def _carers(path):
     names = [f"c{81 + number}cop{number}" for number in range(1, 10)]
-    pyreadstat.write_sav(_answers([*names, "e42dep"]), path)
+    pyreadstat.write_sav(_answers([*names, "e42dep"]).assign(c12hour=4 + np.arange(_ROWS) % 97), path)
 
 
 def _nhanes(path):
     row = np.arange(_ROWS)
     answers = _answers([f"DPQ0{number}0" for number in range(1, 10)]) - 1
     design = {"WTMEC2YR": 1000.5 + row, "SDMVSTRA": 1 + row // 40, "SDMVPSU": 1 + row // 20 % 2}
-    answers.assign(RIAGENDR=1 + row % 2, **design).to_csv(path, index=False)
+    answers.assign(RIAGENDR=1 + row % 2, RIDAGEYR=18 + row % 61, **design).to_csv(path, index=False)
 
 
 def _pisa(path):
     names = [f"ST{battery}Q0{number}" for battery in (25, 34, 36) for number in range(1, 6)]
     _answers(names).assign(CNT=np.resize(["Canada", "Mexico", "United States"], _ROWS)).to_csv(path, index=False)
+
+
+def _films(path):
+    moods = "sad unhappy depressed blue happy cheerful delighted pleased afraid fearful scared nervous"
+    _answers(moods.split()).assign(film=1 + np.arange(_ROWS) % 4).to_csv(path, index=False)
 
 
 def _symptoms(path):
@@ -67,7 +72,12 @@ _INPUTS = {
     "data.md": {"survey.sav": _EFC, "survey.csv": _survey},
     "designs.md": {"nhanes2017_phq9_design.csv": _NHANES},
     "service.md": {"survey.csv": _survey},
-    "tutorial.md": {"EFC.sav": _EFC, "nhanes2017_phq9_design.csv": _NHANES, "pisa2009_items.csv.gz": _PISA},
+    "tutorial.md": {
+        "EFC.sav": _EFC,
+        "nhanes2017_phq9_design.csv": _NHANES,
+        "pisa2009_items.csv.gz": _PISA,
+        "film_experiment.csv": _public("questionnaires/film_experiment.csv", _films),
+    },
 }
 
 
