@@ -25,7 +25,7 @@ ITEMS_PER_TRAIT = 3
 _FIRST_STYLE = 0.3
 _FIRST_LOADING = 0.2
 """Smaller loadings of the factor analysis start at zero, and are left to the search."""
-_MAJORITY = 0.7
+_MOST, _NEARLY_ALL = 0.6, 0.75
 
 
 def rating_scales(items: Sequence[Item]) -> Flags:
@@ -161,7 +161,7 @@ def _name(own: Sequence[Item], others: Sequence[Item]) -> str | None:
     """The group or the prefix that most of a trait's items have, and few others."""
 
     def marks(has: Flags | list[bool], lacks: list[bool]) -> bool:
-        return sum(has) >= _MAJORITY * max(len(own), sum(has) + sum(lacks))
+        return sum(has) >= max(_MOST * len(own), _NEARLY_ALL * (sum(has) + sum(lacks)))
 
     for group in dict.fromkeys(item.group for item in own if item.group):
         if marks([item.group == group for item in own], [item.group == group for item in others]):
