@@ -1,9 +1,11 @@
-"""Format 1 is frozen: the folder beside this file must open in every later version."""
+"""Formats are frozen: the folders beside this file must open in every later version."""
 
 import json
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -57,3 +59,17 @@ def test_a_newer_format_is_named_and_left_alone(tmp_path):
     for attempt in (lambda: obn_dist.load(tmp_path), lambda: obn_dist.learn(survey(), tmp_path, bootstrap=0)):
         with pytest.raises(InputError, match=r"result format 3.*Upgrade obn_dist"):
             attempt()
+
+
+def test_the_stored_example_with_traits_opens_whole_and_answers_as_it_did():
+    folder = STORED.with_name("format_2")
+    result, pinned = obn_dist.load(folder), json.loads(folder.with_name("format_2_answers.json").read_text())
+    assert [trait["name"] for trait in result.summary["traits"]] == ["A", "B"]
+    pd.testing.assert_frame_equal(result.loadings, pd.read_feather(folder / "loadings.arrow"))
+    pd.testing.assert_frame_equal(result.trait_edges, pd.read_feather(folder / "trait_edges.arrow"))
+    cause, outcome, effects = pinned["effect"]
+    np.testing.assert_allclose(result.effect(cause, outcome).average[["effect", "lower", "upper"]], effects, atol=0.02)
+    np.testing.assert_allclose(
+        result.fitted.log_likelihood(pd.DataFrame(pinned["rows"])), pinned["log_likelihood"], atol=0.05
+    )
+    assert "age" in result.page()
