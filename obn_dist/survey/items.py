@@ -1,7 +1,11 @@
 """The nodes of a network, of which a survey's are its questions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
+
+from obn_dist.arrays import Ints
 from obn_dist.errors import InputError
 from obn_dist.survey.cells import Level, identity
 
@@ -69,3 +73,16 @@ class Item(Node):
 
 def describe_level(level: Level, label: str) -> str:
     return label if label == str(level) else f"{level} = {label}"
+
+
+class HasItems:
+    items: tuple[Item, ...]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(item.name for item in self.items)
+
+    @cached_property
+    def levels(self) -> Ints:
+        """Each item's number of levels in the survey. A resample may lack some."""
+        return np.array([len(item.levels) for item in self.items], dtype=np.int64)

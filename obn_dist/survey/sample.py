@@ -1,7 +1,6 @@
 """One weighted sample, and the resamples of a survey: the ordinary bootstrap, Rao and Wu's, and case dropping."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,12 +9,12 @@ from obn_dist.arrays import Codes, Flags, Floats, Ints
 from obn_dist.streams import FULL_DATA, stream
 from obn_dist.survey.design import Units
 from obn_dist.survey.design_effect import kish_size
-from obn_dist.survey.items import Item
+from obn_dist.survey.items import HasItems, Item
 from obn_dist.survey.survey import Survey
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(HasItems):
     """The full data or a resample of it. A resample is a vector of weights, never a copy."""
 
     items: tuple[Item, ...]
@@ -27,15 +26,6 @@ class Sample:
     """The n of penalties and tests. The full data's weights sum to it."""
     imputed: Flags | None = None
     """Like `codes`, and True where a gap was filled. None if there were no gaps."""
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        return tuple(item.name for item in self.items)
-
-    @cached_property
-    def levels(self) -> Ints:
-        """Each item's number of levels in the survey. A resample may lack some."""
-        return np.array([len(item.levels) for item in self.items], dtype=np.int64)
 
     def take(self, rows: Ints, share: float = 1.0) -> Self:
         """These rows, as writable copies. They stand for `share` of the sample's size."""

@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from obn_dist.arrays import Codes, Ints
+from obn_dist.arrays import Codes
 from obn_dist.survey.design import Design
-from obn_dist.survey.items import Item
+from obn_dist.survey.items import HasItems, Item
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Survey(HasItems):
     items: tuple[Item, ...]
     codes: Codes
     """The analysed rows only. Gaps remain unless they were dropped."""
@@ -22,14 +22,6 @@ class Survey:
     """Each column that is not used, with the reason."""
     notices: tuple[str, ...] = ()
     """What was done to the data, as sentences for the user."""
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(item.name for item in self.items)
-
-    @property
-    def levels(self) -> Ints:
-        return np.array([len(item.levels) for item in self.items], dtype=np.int64)
 
     @property
     def rows_used(self) -> int:
